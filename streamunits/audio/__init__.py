@@ -1,0 +1,7 @@
+"""Sound in: files, resampling and cutting into pieces."""
+
+from streamunits.audio.cutter import Cutter, Piece
+from streamunits.audio.files import Recording, read
+from streamunits.audio.resampler import HOP, RATE, Resampler
+
+__all__ = ["HOP", "RATE", "Cutter", "Piece", "Recording", "Resampler", "read"]

@@ -1,0 +1,56 @@
+"""The interface of a front end: analyse a piece, normalise it for the voice, and splice each frame's neighbours."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from streamunits.features.normaliser import Normaliser
+from streamunits.numerics import Array, kernel
+
+
+@dataclass(frozen=True)
+class FrontEnd(ABC):
+    name: ClassVar[str]
+    reach: ClassVar[int]  # neighbours spliced on each side
+    normalises: ClassVar[bool] = True
+    warps: ClassVar[tuple[float, ...]] = (1.0,)  # the frequency warps to choose among for a voice
+    n_derivatives: ClassVar[int | None] = None  # used in place of a learned projection, if given
+
+    def load(self) -> object:
+        """Fetch whatever the front end needs, so that a lack of it is reported before any audio is heard."""
+        return None
+
+    @abstractmethod
+    def analyse(self, samples: Array, warp: float = 1.0) -> Array:
+        """Return one row for each whole 10 ms of the samples."""
+
+    @abstractmethod
+    def normalise(self, analysis: Array, normaliser: Normaliser) -> Array:
+        """Return float32 frames, and let `normaliser` remember them."""
+
+    def splice(self, frames: Array) -> Array:
+        """The first and last frames stand in for those beyond the piece."""
+        return _splice(frames, self.reach) if self.reach else frames
+
+    def derivatives(self, width: int, order: int) -> Array:
+        """Return the projection of spliced frames onto themselves and their first `order` derivatives."""
+        filters = [np.ones(1)]
+        for _ in range(order):
+            filters.append(np.convolve(filters[-1], np.arange(-2, 3) / 10))
+        taps = np.array([np.pad(taps, self.reach - len(taps) // 2) for taps in filters])
+        return np.ascontiguousarray(np.kron(taps, np.eye(width)).T, np.float32)
+
+
+@kernel
+def _splice(frames: Array, reach: int) -> Array:
+    n_frames, width = frames.shape
+    spliced = np.empty((n_frames, (2 * reach + 1) * width), np.float32)
+    for frame in range(n_frames):
+        for place in range(2 * reach + 1):
+            source = frames[min(max(frame + place - reach, 0), n_frames - 1)]
+            target = spliced[frame, place * width :]
+            for i in range(width):
+                target[i] = source[i]
+    return spliced

@@ -1,0 +1,25 @@
+"""Mel-frequency cepstra with the voice's mean removed."""
+
+import numpy as np
+
+from streamunits.features.front_end import FrontEnd
+from streamunits.features.mel import MASK, N_BANDS, mel_energies
+from streamunits.features.normaliser import Normaliser
+from streamunits.numerics import Array
+
+N_CEPSTRA = 13
+_COSINES = (
+    np.cos(np.pi / N_BANDS * np.outer(np.arange(N_BANDS) + 0.5, np.arange(N_CEPSTRA))) * np.sqrt(2 / N_BANDS)
+).astype(np.float32)
+
+
+class MFCC(FrontEnd):
+    name = "mfcc"
+    reach = 4
+
+    def analyse(self, samples: Array, warp: float = 1.0) -> Array:
+        return mel_energies(samples, warp)
+
+    def normalise(self, analysis: Array, normaliser: Normaliser) -> Array:
+        relative, weights = normaliser.level_out(analysis)
+        return normaliser.centre(np.log(relative + MASK) @ _COSINES, weights)

@@ -1,0 +1,31 @@
+"""How the hot loops are compiled and run."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from functools import cache
+from typing import Any, TypeVar, cast
+
+import numba
+from numpy.typing import NDArray
+from threadpoolctl import ThreadpoolController
+
+Array = NDArray[Any]
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Stands for log 0. Kernels are compiled on the promise that no value is infinite.
+IMPOSSIBLE = -1e30
+
+
+def kernel(function: Function) -> Function:
+    """Compile a loop on its first call, and keep the machine code for later runs."""
+    return cast(Function, numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")(function))
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+def one_blas_thread() -> AbstractContextManager[Any]:
+    """Keep rounding independent of the number of cores. Our products are too small to gain from more."""
+    return _thread_pools().limit(limits=1, user_api="blas")
