@@ -1,0 +1,33 @@
+"""HLDA as a precision-matrix model (Sim & Gales 2004): STC whose last, nuisance coefficients are tied globally.
+
+Means keep all d dimensions. `size` is the number of useful dimensions, three quarters of d unless given.
+"""
+
+from typing import Self
+
+import numpy as np
+
+from streamunits.acoustic.precision.base import Samples
+from streamunits.acoustic.precision.stc import STC
+from streamunits.errors import require_count
+from streamunits.numerics import Array
+
+
+class HLDAPMM(STC):
+    name = "hlda-pmm"
+
+    @classmethod
+    def _first_guess(cls, samples: Samples, size: int | None) -> Self:
+        """Start from LDA, whose least discriminating directions are the nuisance."""
+        d = samples.means.shape[1]
+        n_useful = max(1, 3 * d // 4) if size is None else size
+        require_count("the number of useful dimensions", n_useful, 1, d)
+        whitener = np.linalg.inv(np.linalg.cholesky(samples.average(samples.covariances)))
+        _, directions = np.linalg.eigh(whitener @ between(samples) @ whitener.T)
+        return cls(directions.T[::-1] @ whitener, np.ones(samples.means.shape), d - n_useful)
+
+
+def between(samples: Samples) -> Array:
+    """Return the covariance of the components' means."""
+    centred = samples.means - samples.average(samples.means)
+    return centred.T * (samples.occupancy / samples.occupancy.sum()) @ centred

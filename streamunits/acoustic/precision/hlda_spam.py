@@ -1,0 +1,45 @@
+"""HLDA+SPAM (Sim & Gales 2004): SPAM inside the useful subspace of an HLDA transform.
+
+The last basis matrix is the precision of the nuisance dimensions, and its coefficient is always 1. `size` is the
+number of other matrices, which is the number of useful dimensions unless given.
+"""
+
+from typing import Self
+
+import numpy as np
+
+from streamunits.acoustic.precision.base import Samples
+from streamunits.acoustic.precision.hlda import HLDA
+from streamunits.acoustic.precision.spam import SPAM
+from streamunits.numerics import Array
+
+
+class HLDASPAM(SPAM):
+    name = "hlda-spam"
+
+    @classmethod
+    def initialise(cls, samples: Samples, size: int | None = None) -> Self:
+        hlda = HLDA.initialise(samples)
+        n_useful = len(hlda.basis) - hlda.n_nuisance
+        useful = hlda.basis[:n_useful]
+        inner = SPAM.initialise(
+            Samples(samples.occupancy, samples.means @ useful.T, useful @ samples.covariances @ useful.T),
+            size,
+        )
+        nuisance = np.tensordot(hlda.coefficients[0, n_useful:], hlda.matrices[n_useful:], 1)
+        coefficients = np.pad(inner.coefficients, ((0, 0), (0, 1)), constant_values=1)
+        return cls(np.array([*useful.T @ inner.basis @ useful, nuisance]), coefficients, n_nuisance=1)
+
+    @property
+    def _nuisance_projector(self) -> Array:
+        return np.linalg.solve(self.basis[0] + self.basis[-1], self.basis[-1])
+
+    @property
+    def n_parameters(self) -> int:
+        n, d, _ = self.basis.shape
+        n_useful = d - round(np.trace(self._nuisance_projector))
+        shared = (n - 1) * n_useful * (n_useful + 1) // 2 + d * d + 2 * (d - n_useful)
+        return len(self.coefficients) * (n_useful + n - 1) + shared
+
+    def tie_means(self, means: Array, reference: Array) -> Array:
+        return means - (means - reference) @ self._nuisance_projector.T

@@ -1,0 +1,35 @@
+"""Which states a string of phones passes through.
+
+Each phone is two demiphones: its first states depend on the phone before it, and its last on the phone after.
+The way from the middle of phone a to the middle of phone b is therefore one short chain of states that depends
+on a and b alone, inside words and across them.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from streamunits.numerics import Array
+
+
+@dataclass(frozen=True)
+class Topology:
+    """`states[k, a, b]` is the k-th tied state between the middles of phones a and b. Phone 0 is silence."""
+
+    phones: tuple[str, ...]
+    states: Array
+    boundary: int  # the states before this place in a chain are a's, the rest are b's
+    log_stay: Array  # for each tied state, the log probability of its self-loop
+    log_unigram: Array
+
+    def without_filler(self) -> "Topology":
+        """Drop the last phone, which in a trained model stands for words that the lexicon lacked."""
+        log_unigram = self.log_unigram[:-1] - np.logaddexp.reduce(self.log_unigram[:-1])
+        return replace(self, phones=self.phones[:-1], states=self.states[:, :-1, :-1].copy(), log_unigram=log_unigram)
+
+    @cached_property
+    def owners(self) -> Array:
+        """The phone that each entry of `states` is a part of."""
+        place, before, after = np.indices(self.states.shape)
+        return np.where(place < self.boundary, before, after)
