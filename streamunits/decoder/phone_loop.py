@@ -1,0 +1,94 @@
+"""From a piece's state scores to its phone lattice.
+
+Any phone may follow any other, weighted by a unigram, so no word of any language is favoured. A Viterbi sweep
+in each direction gives the best path through every possible phone boundary. Those within a beam of the best
+become nodes, which fix a time and the phones on both sides, and arcs join them with their exact scores.
+"""
+
+import numpy as np
+
+from streamunits.acoustic import Topology
+from streamunits.audio import HOP, RATE
+from streamunits.decoder.sweep import Direction, find_halves, find_nodes, join_halves, sweep
+from streamunits.lattice import Lattice
+from streamunits.numerics import Array
+
+FRAME_SECONDS = HOP / RATE
+
+
+_BEAM = 5.0
+_NODES_PER_FRAME = 12  # on average; the beam narrows to keep noise from making a huge lattice
+_ROUNDING_ALLOWANCE = 0.05
+
+
+class PhoneLoop:
+    """A path weighs `acoustic_scale` times its HMM log-likelihood, plus `language_scale` times its log unigram."""
+
+    def __init__(
+        self, topology: Topology, acoustic_scale: float, language_scale: float = 1.0, beam: float = _BEAM
+    ) -> None:
+        self.topology, self.acoustic_scale, self.beam = topology, acoustic_scale, beam
+        states, boundary = topology.states, topology.boundary
+        # Every frame is charged for staying, so each state's one departure is charged the difference.
+        log_leave = acoustic_scale * (np.log1p(-np.exp(topology.log_stay)) - topology.log_stay)[states]
+        closing = log_leave[:boundary].sum(axis=0).astype(np.float32)
+        opening = (log_leave[boundary:].sum(axis=0) + language_scale * topology.log_unigram).astype(np.float32)
+        chains = states.astype(np.uint32)
+        mirrored = np.ascontiguousarray(chains[::-1].transpose(0, 2, 1))
+        self._forward = Direction(chains.reshape(len(states), -1), boundary, closing.ravel(), opening.ravel())
+        self._backward = Direction(
+            mirrored.reshape(len(states), -1), len(states) - boundary, opening.T.ravel(), closing.T.ravel()
+        )
+
+    def decode(self, log_likelihoods: Array, start_seconds: float = 0.0) -> Lattice:
+        """Search (frames, states) scores. There must be at least one frame for each state of a phone."""
+        n_frames, n_phones = len(log_likelihoods), len(self.topology.phones)
+        scores = log_likelihoods + self.topology.log_stay.astype(np.float32)
+        scores -= scores.max(axis=1, keepdims=True)  # keeps float32 sums small, and is the same for all paths
+        scores *= np.float32(self.acoustic_scale)
+        reversed_scores = np.ascontiguousarray(scores[::-1])
+        ahead, behind = (
+            sweep(scores, self._forward, n_phones),
+            sweep(reversed_scores, self._backward, n_phones),
+        )
+        best = float(ahead.boundaries[-1, ::n_phones].max())
+
+        times, pairs, shortfalls = find_nodes(ahead.boundaries, behind.boundaries, n_phones, best, self.beam)
+        beam, room = self.beam, _NODES_PER_FRAME * n_frames
+        if len(times) > room:
+            beam = float(np.partition(shortfalls, room)[room])
+            times, pairs = times[shortfalls <= beam], pairs[shortfalls <= beam]
+        lowest = best - beam - _ROUNDING_ALLOWANCE
+
+        preceding, following = np.divmod(pairs, n_phones)
+        mirrored = following * n_phones + preceding
+        candidates = np.argsort(preceding, kind="stable")
+        sources, targets, log_weights = join_halves(
+            find_halves(scores, self._forward, ahead, behind, times, pairs, lowest),
+            find_halves(reversed_scores, self._backward, behind, ahead, n_frames - times, mirrored, lowest),
+            ahead.boundaries[times, pairs],
+            behind.boundaries[n_frames - times, mirrored],
+            following,
+            candidates,
+            np.searchsorted(preceding[candidates], np.arange(n_phones + 1)),
+            n_frames,
+            lowest,
+        )
+
+        # All the nodes at the very start become one, and so do those at the very end.
+        distinct = (times > 0) & (np.concatenate([[0], times[:-1]]) < n_frames)
+        numbers = np.cumsum(distinct, dtype=np.int32)
+        node_seconds = start_seconds + FRAME_SECONDS * np.concatenate([[0], times[distinct]])
+        labels = following[sources].astype(np.int32)
+        return Lattice(self.topology.phones, node_seconds, numbers[sources], numbers[targets], labels, log_weights)
+
+
+def frame_posteriors(lattice: Lattice) -> Array:
+    """Return the probability of each phone at each frame, (frames, phones)."""
+    frames = np.rint((lattice.node_seconds - lattice.node_seconds[0]) / FRAME_SECONDS).astype(int)
+    shape = (frames[-1] + 1, len(lattice.phones))
+    begun, ended = (
+        np.bincount(frames[nodes] * shape[1] + lattice.labels, lattice.posteriors, shape[0] * shape[1])
+        for nodes in (lattice.sources, lattice.targets)
+    )
+    return (begun - ended).reshape(shape).cumsum(axis=0)[:-1].clip(0, 1)

@@ -1,0 +1,158 @@
+"""The lattice: a directed acyclic graph whose arcs are phones."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from streamunits.errors import InputError
+from streamunits.numerics import IMPOSSIBLE, Array, kernel
+from streamunits.symbols import GAP, SILENCE
+
+PHONES_PER_SECOND = 10.0  # the speaking rate assumed for a transcript
+
+
+@dataclass(frozen=True, eq=False)
+class Lattice:
+    """The phone strings that one piece of speech may have been.
+
+    Paths run from node 0 to the last node. Every arc leads to a higher node, and arcs are in order of source.
+    A path's probability is proportional to the exponential of its arcs' summed `log_weights`.
+    """
+
+    phones: tuple[str, ...]
+    node_seconds: Array  # from the start of the stream
+    sources: Array
+    targets: Array
+    labels: Array  # indices into `phones`
+    log_weights: Array
+
+    def __post_init__(self) -> None:
+        # The kernels index by these without checking.
+        sources, targets, labels = self.sources, self.targets, self.labels
+        if not (
+            0 < len(sources) == len(targets) == len(labels) == len(self.log_weights)
+            and sources[0] == 0
+            and (sources[:-1] <= sources[1:]).all()
+            and (sources < targets).all()
+            and targets.max() == len(self.node_seconds) - 1
+            and 0 <= labels.min() <= labels.max() < len(self.phones)
+            and np.isfinite(self.log_weights).all()
+        ):
+            raise InputError(
+                "a lattice needs labelled arcs of finite weight, in order of source, "
+                "that lead upwards from node 0 to the last node"
+            )
+
+    @classmethod
+    def from_phones(cls, phones: Sequence[str], phones_per_second: float = PHONES_PER_SECOND) -> "Lattice":
+        """Make the lattice of a string that is known for certain.
+
+        >>> Lattice.from_phones(["W", "AH", "N"]).best_path()
+        ['W', 'AH', 'N']
+        """
+        inventory = {phone: label for label, phone in enumerate(dict.fromkeys(phones))}
+        for phone in inventory:
+            if phone == GAP or phone.split() != [phone]:
+                raise InputError(f"{phone!r} cannot be a phone: spaces and a lone {GAP} are reserved")
+        nodes = np.arange(len(phones) + 1, dtype=np.int32)
+        labels = np.array([inventory[phone] for phone in phones], np.int32)
+        return cls(tuple(inventory), nodes / phones_per_second, nodes[:-1], nodes[1:], labels, np.zeros(len(labels)))
+
+    @classmethod
+    def concatenate(cls, lattices: Sequence["Lattice"]) -> "Lattice":
+        """Join one recogniser's consecutive pieces. Any time between two goes to the earlier one's last arcs."""
+        firsts = np.cumsum([0, *(len(lattice.node_seconds) - 1 for lattice in lattices)], dtype=np.int32)
+        shifted = list(zip(lattices, firsts, strict=False))
+        return cls(
+            lattices[0].phones,
+            np.concatenate([*(lattice.node_seconds[:-1] for lattice in lattices), lattices[-1].node_seconds[-1:]]),
+            np.concatenate([lattice.sources + first for lattice, first in shifted]),
+            np.concatenate([lattice.targets + first for lattice, first in shifted]),
+            np.concatenate([lattice.labels for lattice in lattices]),
+            np.concatenate([lattice.log_weights for lattice in lattices]),
+        )
+
+    @property
+    def seconds(self) -> float:
+        return float(self.node_seconds[-1] - self.node_seconds[0])
+
+    @cached_property
+    def posteriors(self) -> Array:
+        """The probability that the spoken path used each arc."""
+        return arc_posteriors(self.sources, self.targets, self.log_weights, len(self.node_seconds))
+
+    @cached_property
+    def best_arcs(self) -> Array:
+        """The arcs of the most probable path, in order."""
+        return _best_arcs(self.sources, self.targets, self.log_weights, len(self.node_seconds))
+
+    def best_path(self, silence: bool = False) -> list[str]:
+        """Return the most probable string of phones, without its silences unless asked."""
+        path = [self.phones[label] for label in self.labels[self.best_arcs]]
+        return path if silence else [phone for phone in path if phone != SILENCE]
+
+    def pruned(self, least_posterior: float) -> "Lattice":
+        """Drop unlikely arcs, and whatever that cuts off. The best path always stays."""
+        keep = self.posteriors >= least_posterior
+        keep[self.best_arcs] = True
+        nodes = _keep_connected(self.sources, self.targets, keep, len(self.node_seconds))
+        numbers = np.cumsum(nodes, dtype=np.int32) - np.int32(1)
+        return replace(
+            self,
+            node_seconds=self.node_seconds[nodes],
+            sources=numbers[self.sources[keep]],
+            targets=numbers[self.targets[keep]],
+            labels=self.labels[keep],
+            log_weights=self.log_weights[keep],
+        )
+
+
+@kernel
+def _log_add(a: float, b: float) -> float:
+    return max(a, b) + np.log1p(np.exp(-abs(a - b))) if abs(a - b) < 40 else max(a, b)
+
+
+@kernel
+def arc_posteriors(sources: Array, targets: Array, log_weights: Array, n_nodes: int) -> Array:
+    forward, backward = np.full(n_nodes, IMPOSSIBLE), np.full(n_nodes, IMPOSSIBLE)
+    forward[0] = backward[-1] = 0
+    for arc in range(len(sources)):
+        forward[targets[arc]] = _log_add(forward[targets[arc]], forward[sources[arc]] + log_weights[arc])
+    posteriors = np.empty(len(sources))
+    for arc in range(len(sources) - 1, -1, -1):
+        onward = log_weights[arc] + backward[targets[arc]]
+        backward[sources[arc]] = _log_add(backward[sources[arc]], onward)
+        posteriors[arc] = min(1.0, np.exp(forward[sources[arc]] + onward - forward[-1]))
+    return posteriors
+
+
+@kernel
+def _best_arcs(sources: Array, targets: Array, log_weights: Array, n_nodes: int) -> Array:
+    onward, choices = np.full(n_nodes, IMPOSSIBLE), np.full(n_nodes, -1)
+    onward[-1] = 0
+    for arc in range(len(sources) - 1, -1, -1):
+        score = log_weights[arc] + onward[targets[arc]]
+        if score >= onward[sources[arc]]:
+            onward[sources[arc]], choices[sources[arc]] = score, arc
+    path, length, node = np.empty(n_nodes, np.int64), 0, 0
+    while choices[node] >= 0:
+        path[length] = choices[node]
+        node = targets[choices[node]]
+        length += 1
+    return path[:length]
+
+
+@kernel
+def _keep_connected(sources: Array, targets: Array, keep: Array, n_nodes: int) -> Array:
+    """Clear `keep` for arcs on no whole path of kept arcs, and return which nodes remain."""
+    reached, remains = np.zeros(n_nodes, np.bool_), np.zeros(n_nodes, np.bool_)
+    reached[0] = remains[-1] = True
+    for arc in range(len(sources)):
+        keep[arc] &= reached[sources[arc]]
+        reached[targets[arc]] |= keep[arc]
+    for arc in range(len(sources) - 1, -1, -1):
+        keep[arc] &= remains[targets[arc]]
+        remains[sources[arc]] |= keep[arc]
+    return remains
