@@ -1,0 +1,127 @@
+"""Let other solutions challenge the online one.
+
+Small steps cannot undo an early mistake, such as two words in one unit. But what the learner remembers makes a
+small batch problem: the buffered vectors, plus one row for each unit holding its share of all forgotten vectors.
+Whichever solution explains that best is kept.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from streamunits.nmf.batch import Factorization, descend
+from streamunits.nmf.buffer import Episode
+from streamunits.nmf.updates import TINY, Rows, share
+from streamunits.numerics import Array
+
+_POLISH_ITERATIONS, _ITERATIONS = 20, 60
+_TOLERANCE = 1e-4
+_LONGEST_PAST = 128  # in episodes
+
+
+def review(masses: Array, episodes: Sequence[Episode], n_forgotten: int, rng: np.random.Generator) -> Array:
+    """Return better (units, features) masses, and rewrite the episodes' shares to agree with them."""
+    forgotten = masses - _held(episodes, masses.shape[1])
+    forgotten[forgotten <= 1e-6 * masses] = 0  # rounding
+    units, features = np.nonzero(forgotten)
+    totals = forgotten.sum(axis=1)
+    summary = Rows.of(
+        np.searchsorted(units, np.arange(len(masses) + 1)), features, forgotten[units, features] / totals[units]
+    )
+    rows = Rows.stack([*(episode.rows for episode in episodes), summary])
+
+    # A summary row makes its unit look more necessary than the vectors behind it would, so a long past is played
+    # down. Otherwise no unit could ever be spared for a word that comes late.
+    past = min(1.0, _LONGEST_PAST / max(1, n_forgotten))
+    sizes = [len(episode.activations) for episode in episodes]
+    weights = np.append(np.repeat([episode.total for episode in episodes], sizes), past * totals)
+    weights /= weights.max()
+    fit, challenged = _best_fit(
+        rows._replace(values=(rows.values * np.repeat(weights, np.diff(rows.offsets))).astype(np.float32)),
+        masses / (masses.sum(axis=1, keepdims=True) + 1e-300),
+        weights[:, None] * np.vstack([*(episode.activations for episode in episodes), np.eye(len(masses))]),
+        rng,
+    )
+    if past < 1 and not challenged:
+        return masses
+
+    shares = share(rows.offsets, rows.values, fit.dictionary.take(rows.features, axis=1), fit.activations, 1)
+    for episode, first, last in zip(episodes, np.cumsum([0, *sizes]), np.cumsum(sizes), strict=False):
+        episode.activations = fit.activations[first:last].copy()
+        episode.shares = shares[:, rows.offsets[first] : rows.offsets[last]].copy()
+    summarised = shares[:, rows.offsets[sum(sizes)] :] * totals[units]
+    return _sum_shares(features, summarised, masses.shape[1]) + _held(episodes, masses.shape[1])
+
+
+def _held(episodes: Sequence[Episode], n_features: int) -> Array:
+    """Return the part of the masses that is owed to the episodes."""
+    features = np.concatenate([episode.rows.features for episode in episodes])
+    return _sum_shares(
+        features, np.hstack([episode.shares.astype(float) * episode.total for episode in episodes]), n_features
+    )
+
+
+def _sum_shares(features: Array, shares: Array, n_features: int) -> Array:
+    return np.array([np.bincount(features, own, n_features) for own in shares])
+
+
+def _best_fit(
+    rows: Rows, dictionary: Array, activations: Array, rng: np.random.Generator
+) -> tuple[Factorization, bool]:
+    """Return the best solution found, and whether it is a challenger."""
+    best = incumbent = descend(rows, *_loosened(dictionary, activations, 0.01), _POLISH_ITERATIONS, _TOLERANCE)
+    for reuse in (_split_another, _take_the_unexplained) if len(dictionary) > 1 else ():
+        trial, amounts = _loosened(best.dictionary, best.activations, 0.05)
+        reuse(_free_a_unit(trial, amounts, rng), trial, amounts, rows, rng)
+        challenger = descend(rows, trial / trial.sum(axis=1, keepdims=True), amounts, _ITERATIONS, _TOLERANCE)
+        best = min(best, challenger, key=lambda fit: fit.divergence)
+    # Units keep the numbers of those that they most resemble.
+    order = linear_sum_assignment(np.sqrt(dictionary) @ np.sqrt(best.dictionary).T, maximize=True)[1]
+    renumbered = replace(best, dictionary=best.dictionary[order], activations=best.activations.take(order, axis=1))
+    return renumbered, best is not incumbent
+
+
+def _loosened(dictionary: Array, activations: Array, by: float) -> tuple[Array, Array]:
+    """Lift entries off zero, where multiplicative updates would take too long to move them."""
+    dictionary = (1 - by) * dictionary + by * dictionary.mean(axis=0) + TINY
+    activations = (1 - by) * activations + by * activations.mean(axis=1, keepdims=True) + TINY
+    return dictionary.astype(np.float32), activations.astype(np.float32)
+
+
+def _draw(odds: Array, rng: np.random.Generator) -> int:
+    return int(rng.choice(len(odds), p=odds / odds.sum()))
+
+
+def _free_a_unit(dictionary: Array, activations: Array, rng: np.random.Generator) -> int:
+    """Pick a unit that is light or much like another, and hand its work to that other."""
+    roots = np.sqrt(dictionary)
+    overlaps = roots @ roots.T
+    np.fill_diagonal(overlaps, 0)
+    losses = activations.sum(axis=0, dtype=float) * (1.001 - overlaps.max(axis=1))
+    spare = _draw(np.square(losses.min() / losses), rng)
+    activations[:, overlaps[spare].argmax()] += activations[:, spare]
+    return spare
+
+
+def _split_another(spare: int, dictionary: Array, activations: Array, rows: Rows, rng: np.random.Generator) -> None:
+    """Give the spare unit a random half of one that is heavy and broad."""
+    entropies = -(dictionary * np.log(dictionary)).sum(axis=1)
+    odds = activations.sum(axis=0, dtype=float) * np.exp(2 * (entropies - entropies.max()))
+    odds[spare] = 0
+    parent, part = _draw(odds, rng), rng.uniform(0.1, 0.9, dictionary.shape[1])
+    dictionary[spare], dictionary[parent] = part * dictionary[parent], (1 - part) * dictionary[parent]
+    activations[:, spare] = activations[:, parent] = activations[:, parent] / 2
+
+
+def _take_the_unexplained(
+    spare: int, dictionary: Array, activations: Array, rows: Rows, rng: np.random.Generator
+) -> None:
+    """Start the spare unit from the values that are far above what the units predict."""
+    owners = np.repeat(np.arange(len(activations)), np.diff(rows.offsets))
+    predicted = np.einsum("vu,vu->v", activations[owners], dictionary.T[rows.features])
+    dictionary[spare] = (
+        np.bincount(rows.features, np.maximum(rows.values - 2 * predicted, 0), dictionary.shape[1]) + 1e-12
+    )
+    activations[:, spare] = activations.mean(axis=1)
