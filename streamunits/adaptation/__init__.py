@@ -1,0 +1,21 @@
+"""Adapting to a voice while listening to it."""
+
+from streamunits.adaptation.cmllr import (
+    TransformStatistics,
+    apply_transform,
+    estimate_transform,
+    transform_of,
+)
+from streamunits.adaptation.voice import Voice
+from streamunits.adaptation.voices import Voices
+from streamunits.adaptation.vtln import warp_scores
+
+__all__ = [
+    "TransformStatistics",
+    "Voice",
+    "Voices",
+    "apply_transform",
+    "estimate_transform",
+    "transform_of",
+    "warp_scores",
+]

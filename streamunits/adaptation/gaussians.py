@@ -1,0 +1,48 @@
+"""MAP adaptation of the Gaussians themselves: their means, and their precision coefficients.
+
+Both come from the projected statistics of Sim & Gales, so this suits every structure. One voice seldom says enough
+to move thousands of Gaussians. So they are shared, and learn from every voice's frames after its own transform.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from streamunits.acoustic import AcousticModel, Statistics
+from streamunits.numerics import Array
+
+_BATCH_FRAMES = 500  # of speech, between updates
+_HALF_LIFE_FRAMES = 12_000.0
+_PRIOR_FRAMES = 12.0  # the weight of a component's trained Gaussian
+_NOTICEABLE = 0.05  # a component is refitted once this part of its evidence has come or faded
+
+
+class GaussianAdaptation:
+    """`scorer` scores with the Gaussians as they now stand."""
+
+    def __init__(self, model: AcousticModel) -> None:
+        self._model, trained = model, model.mixtures.scorer
+        self.scorer = replace(trained, linear_form=trained.linear_form.copy())
+        self._sums: Array = np.zeros(trained.linear_form.shape)  # as in `Statistics`
+        self._changed: Array = np.zeros(len(self._sums))  # the occupancy come and gone since each was last fitted
+        self._waiting: list[tuple[Array, Array, Array]] = []
+
+    def hear(self, frames: Array, states: Array, weights: Array) -> None:
+        """Take aligned frames, with the confidence in each, and update once enough have come."""
+        self._waiting.append((frames, states, weights))
+        if sum(len(own) for _, own, _ in self._waiting) < _BATCH_FRAMES:
+            return
+        frames, states, weights = map(np.concatenate, zip(*self._waiting, strict=True))
+        self._waiting = []
+        mixtures, kept = self._model.mixtures, 0.5 ** (len(states) / _HALF_LIFE_FRAMES)
+        fresh = Statistics.gather(mixtures, frames, states, weights=weights)
+        self._changed += fresh.occupancy + (1 - kept) * self._sums[:, -1]
+        self._sums *= kept
+        self._sums += fresh.sums
+        self._sums[self._sums[:, -1] < 1e-6] = 0  # before it fades into the slow, subnormal range
+        stale = np.flatnonzero(self._changed > _NOTICEABLE * (self._sums[:, -1] + _PRIOR_FRAMES))
+        if len(stale):
+            trained = mixtures.select(stale)
+            posterior = Statistics(self._sums[stale]) + Statistics.expected(trained).weighted(_PRIOR_FRAMES)
+            fitted = posterior.fit(trained, self._model.variance_floor, whole_model=False)
+            self.scorer.linear_form[stale], self._changed[stale] = fitted.scorer.linear_form, 0

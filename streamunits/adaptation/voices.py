@@ -1,0 +1,74 @@
+"""Keep track of who is speaking."""
+
+from typing import Any
+
+from streamunits.acoustic import AcousticModel
+from streamunits.adaptation.cmllr import TransformStatistics
+from streamunits.adaptation.voice import EVIDENCE_PER_FRAME, Voice
+
+MOST_VOICES = 100
+
+_MOST_CANDIDATES = 8  # the unnamed voices, most recent first, that a change of voice may be a return to
+_LEAST_FRAMES = 20  # a piece with less speech says nothing of who spoke
+_DRIFT = 1.0
+
+
+class Voices:
+    """A bounded store of voices, and one pooled voice that stands for everybody.
+
+    The pooled voice starts off each newcomer, who probably shares a room and a microphone with the rest. With no
+    speaker ids, a drift detector watches how badly the current voice's transform fits each new piece. When that
+    rises, the speaker has changed, perhaps back to one in the store.
+    """
+
+    def __init__(self, model: AcousticModel) -> None:
+        self.pooled = Voice.unheard(model)
+        self.n_changes = 0  # noticed without being told
+        self._store: dict[str | int, Voice] = {}  # the one heard longest ago first
+        self._unnamed = 0
+        self._detector: Any = None
+
+    def __len__(self) -> int:
+        return len(self._store)
+
+    def begin(self, speaker: str | None, model: AcousticModel) -> Voice:
+        """Return the voice for a new recording."""
+        self.pooled.normaliser = self.pooled.normaliser.guess()
+        voice = self._recall(self._unnamed if speaker is None else speaker, model)
+        if speaker is None:
+            voice.normaliser = voice.normaliser.guess()
+        voice.normaliser.level = 0.0
+        return voice
+
+    def identify(self, heard: TransformStatistics, model: AcousticModel) -> Voice:
+        """Return the voice that a piece with no speaker id belongs to."""
+        current = self._store[self._unnamed]
+        if heard.occupancy < _LEAST_FRAMES * EVIDENCE_PER_FRAME or not len(model.voice_spreads):
+            return current
+        self._detector = self._detector or _new_detector()
+        self._detector.update(current.misfit(heard, model))
+        if not self._detector.drift_detected:
+            return current
+        self.n_changes += 1
+        self.pooled.amounts = self.pooled.estimate(model)
+        others = [key for key in self._store if isinstance(key, int) and key != self._unnamed]
+        # A newcomer would start from the pooled voice, so a known one has to do better than that.
+        misfits = {self.n_changes: self.pooled.misfit(heard, model)}
+        misfits |= {key: self._store[key].misfit(heard, model) for key in others[-_MOST_CANDIDATES:]}
+        self._unnamed = min(misfits, key=misfits.__getitem__)
+        voice = self._recall(self._unnamed, model)
+        voice.normaliser = current.normaliser.guess()
+        return voice
+
+    def _recall(self, key: str | int, model: AcousticModel) -> Voice:
+        voice = self._store.pop(key) if key in self._store else self.pooled.newcomer(model)
+        self._store[key] = voice
+        if len(self._store) > MOST_VOICES:
+            del self._store[next(iter(self._store))]
+        return voice
+
+
+def _new_detector() -> Any:
+    from river.drift import PageHinkley  # slow to import, and not needed when speakers have ids
+
+    return PageHinkley(min_instances=3, delta=0.15, threshold=_DRIFT, mode="up")

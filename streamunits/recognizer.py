@@ -1,0 +1,163 @@
+"""Audio in, phone lattices out."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict, replace
+from os import PathLike
+from typing import NamedTuple
+
+import numpy as np
+
+from streamunits.acoustic import AcousticModel
+from streamunits.adaptation import (
+    TransformStatistics,
+    Voice,
+    Voices,
+    apply_transform,
+    transform_of,
+    warp_scores,
+)
+from streamunits.adaptation.gaussians import GaussianAdaptation
+from streamunits.adaptation.voice import EVIDENCE_PER_FRAME
+from streamunits.audio import RATE, Cutter, Piece, Recording, Resampler
+from streamunits.decoder import PhoneGraph, PhoneLoop, align, frame_posteriors
+from streamunits.errors import InputError
+from streamunits.features import front_end_named
+from streamunits.lattice import Lattice
+from streamunits.numerics import Array, one_blas_thread
+
+_LEAST_POSTERIOR = 1e-4
+_UNFAMILIAR_FRAMES = 100
+
+
+class Recognizer:
+    """A phone recogniser that adapts to each voice as it listens.
+
+    `model` is "classic", "neural", the path of a trained file, or an `AcousticModel`. `encoder` names a folder or a
+    Hugging Face model to load a neural model's encoder from. The result does not depend on how
+    the audio is chunked, and no lattice depends on audio after its own end.
+    """
+
+    def __init__(
+        self,
+        model: str | PathLike[str] | AcousticModel = "classic",
+        adapt: bool = True,
+        encoder: str | None = None,
+    ) -> None:
+        self.model = model if isinstance(model, AcousticModel) else AcousticModel.load(model)
+        if encoder is not None:
+            settings = asdict(self.model.front_end) | {"encoder": str(encoder)}
+            self.model = replace(self.model, front_end=front_end_named(self.model.front_end.name, **settings))
+        self.model.front_end.load()
+        self.adapt = adapt
+        self._loop = PhoneLoop(
+            self.model.topology.without_filler(), self.model.acoustic_scale, self.model.language_scale
+        )
+        self._voices = Voices(self.model)
+        self._gaussians = GaussianAdaptation(self.model)
+        self.start()
+
+    def stream(
+        self, audio: Recording | Array | Iterable[Array], rate: int | None = None, speaker: str | None = None
+    ) -> Iterator[Lattice]:
+        """Listen to one recording, and yield a lattice for each piece of speech in it.
+
+        `audio` is what `streamunits.audio.read` returns, or else one array or many chunks of samples at `rate`
+        (16,000 unless given). Recordings with the same `speaker` share what is learned of the voice.
+        """
+        if isinstance(audio, Recording):
+            if rate not in (None, audio.rate):
+                raise InputError(f"{audio.path}: its sample rate is {audio.rate}, not {rate}")
+            rate = audio.rate
+        self.start(RATE if rate is None else rate, speaker)
+        for chunk in [audio] if isinstance(audio, np.ndarray) else audio:
+            yield from self._hear(self._cut(chunk))
+        yield from self.finish()
+
+    def start(self, rate: int = RATE, speaker: str | None = None) -> None:
+        """Begin a recording that will arrive through `push`."""
+        self._resampler, self._cutter = Resampler(rate), Cutter()
+        self._speaker = speaker
+        self._voice: Voice | None = None
+
+    def push(self, samples: Array) -> list[Lattice]:
+        """Take the next samples, (samples,) or (samples, channels), and return the pieces that they finish."""
+        return list(self._hear(self._cut(samples)))
+
+    def finish(self) -> list[Lattice]:
+        """End the recording, and return its last pieces."""
+        lattices = list(self._hear(self._cutter.push(self._resampler.flush()) + self._cutter.flush()))
+        self.start(self._resampler.rate, self._speaker)
+        return lattices
+
+    def _cut(self, samples: Array) -> list[Piece]:
+        samples = np.asarray(samples, np.float32)
+        if samples.ndim == 2 and (samples.shape[1] <= 8 or samples.shape[1] <= len(samples)):
+            samples = samples.mean(axis=1)
+        if samples.ndim != 1:
+            raise InputError(f"audio must have the shape (samples,) or (samples, channels), not {samples.shape}")
+        if not np.isfinite(samples).all():
+            raise InputError("the audio holds samples that are not finite numbers")
+        return self._cutter.push(self._resampler.push(samples))
+
+    def _hear(self, pieces: list[Piece]) -> Iterator[Lattice]:
+        for piece in pieces:
+            with one_blas_thread():
+                lattice = self._decode(piece)
+            if lattice.best_path():
+                yield lattice
+
+    def _decode(self, piece: Piece) -> Lattice:
+        model, pooled = self.model, self._voices.pooled
+        voice = self._voice = self._voice or self._voices.begin(self._speaker, model)
+        analysis = model.front_end.analyse(piece.samples, voice.warp(model))
+        frames = model.features(analysis, voice.normaliser)
+        model.front_end.normalise(analysis, pooled.normaliser)
+        if not self.adapt:
+            return self._search(model.mixtures.scorer.log_likelihoods(frames), piece)
+
+        hearing = self._listen(piece, frames, voice.transform(model))
+        if self._speaker is None and (other := self._voices.identify(hearing.evidence, model)) is not voice:
+            voice = self._voice = other
+        if voice.own_frames < _UNFAMILIAR_FRAMES and hearing.evidence.occupancy:
+            # So little is known of the voice that this piece is worth hearing again in the light of itself.
+            transform = transform_of(voice.estimate(model, hearing.evidence), model.voice_directions)
+            hearing = self._listen(piece, frames, transform)
+        if hearing.evidence.occupancy:
+            pooled.remember(hearing.evidence)
+            voice.remember(hearing.evidence)
+            voice.amounts = voice.estimate(model)
+            speech = hearing.confidence > 0
+            adapted = apply_transform(voice.transform(model), frames[speech])
+            self._gaussians.hear(adapted, hearing.states[speech], hearing.confidence[speech])
+            if len(model.front_end.warps) > 1:
+                voice.score_warps(warp_scores(model, piece.samples, hearing.states, hearing.confidence))
+        return hearing.lattice
+
+    def _search(self, scores: Array, piece: Piece) -> Lattice:
+        return self._loop.decode(scores, piece.start_seconds).pruned(_LEAST_POSTERIOR)
+
+    def _listen(self, piece: Piece, frames: Array, transform: Array) -> "_Hearing":
+        """Decode, then take the best path as the truth, weighting each frame by the lattice's belief in it."""
+        topology, adapted = self._loop.topology, apply_transform(transform, frames)
+        scores = self._gaussians.scorer.log_likelihoods(adapted)
+        lattice = self._search(scores, piece)
+        contexts = align(topology, PhoneGraph.string(lattice.labels[lattice.best_arcs]), scores)
+        assert contexts is not None, "the search found this path through these frames"
+        phones, states = topology.owners.ravel()[contexts], topology.states.ravel()[contexts]
+        confidence = frame_posteriors(lattice)[np.arange(len(phones)), phones] * (phones > 0)
+        speech = confidence > 0
+        evidence = TransformStatistics.gather(
+            self.model.mixtures,
+            frames[speech],
+            adapted[speech],
+            states[speech],
+            EVIDENCE_PER_FRAME * confidence[speech],
+        )
+        return _Hearing(lattice, states, confidence, evidence)
+
+
+class _Hearing(NamedTuple):
+    lattice: Lattice
+    states: Array
+    confidence: Array  # 0 in silence, which says nothing of the voice
+    evidence: TransformStatistics

@@ -1,0 +1,43 @@
+import numpy as np
+import pytest
+from test_recognizer import error_rate, fingerprint
+
+import streamunits as su
+from streamunits.features import Neural
+
+torch = pytest.importorskip("torch", reason="the neural extra is not installed")
+transformers = pytest.importorskip("transformers", reason="the neural extra is not installed")
+
+
+@pytest.fixture(scope="module", params=[False, True], ids=["base", "stable layer norm"])
+def tiny(request, tmp_path_factory):
+    torch.manual_seed(0)
+    config = transformers.Wav2Vec2Config(
+        hidden_size=32, num_hidden_layers=3, num_attention_heads=2, intermediate_size=32, conv_dim=[16] * 7,
+        do_stable_layer_norm=request.param, initializer_range=0.2,
+    )  # fmt: skip
+    network, folder = transformers.Wav2Vec2Model(config).eval(), tmp_path_factory.mktemp("encoder")
+    network.save_pretrained(folder)
+    return network, str(folder)
+
+
+def test_features_are_the_chosen_layer_of_an_encoder_in_a_folder(tiny, clips):
+    (network, folder), samples = tiny, clips[0][1]
+    padded = np.pad((samples - samples.mean()) / samples.std(), (200, 520))
+    with torch.no_grad():
+        layer = network(torch.from_numpy(padded)[None], output_hidden_states=True).hidden_states[2][0].numpy()
+    centres = (np.arange(len(samples) // 160) + 0.5) / 100
+    expected = np.column_stack([np.interp(centres, np.arange(len(layer)) / 50, column) for column in layer.T])
+    assert np.linalg.norm(Neural(folder, 2).analyse(samples) - expected) < 0.05 * np.linalg.norm(expected)
+
+
+def test_the_wrong_encoder_gets_a_clear_error(tiny, talk, tmp_path):
+    for encoder, cause in [(tiny[1], "layer"), (str(tmp_path), "cannot be loaded")]:
+        with pytest.raises(su.InputError, match=cause):
+            su.Recognizer("neural", encoder=encoder)
+
+
+def test_the_shipped_model_beats_classic_whatever_the_chunks(clips, talk):
+    assert error_rate(su.Recognizer("neural"), clips[:12]) < 0.7 * error_rate(su.Recognizer("classic"), clips[:12])
+    whole, chunked = (fingerprint(su.Recognizer("neural").stream(audio)) for audio in (talk, np.array_split(talk, 99)))
+    assert whole == chunked
