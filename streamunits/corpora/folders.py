@@ -1,0 +1,76 @@
+"""Folders of audio, with or without the transcripts of a known corpus."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+
+import soundfile
+
+from streamunits.corpora.text import read_lines, read_table
+from streamunits.corpora.utterance import Skipped, Utterance
+
+
+@cache
+def audio_suffixes() -> frozenset[str]:
+    """Suffixes of sound files. Those that soundfile cannot read are here to be reported, not passed over."""
+    named = {name.lower() for name in soundfile.available_formats()} - {"raw", "mat4", "mat5", "htk"}
+    others = {"aif", "aifc", "oga", "opus", "snd", "sph", "wave", "aac", "amr", "m4a", "mp4", "webm", "wma"}
+    return frozenset(f".{name}" for name in named | others)
+
+
+def audio_files(folder: Path) -> list[Path]:
+    """List the sound files at any depth, with numbers in their names in numeric order. Hidden ones are left."""
+    found = [
+        path
+        for path in folder.rglob("*")
+        if path.suffix.lower() in audio_suffixes()
+        and not path.is_dir()
+        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
+    ]
+    return sorted(found, key=lambda path: [(_natural(part), part) for part in path.parts])
+
+
+def _natural(name: str) -> list[int | str]:
+    return [int(part) if place % 2 else part for place, part in enumerate(re.split(r"(\d+)", name))]
+
+
+def read_folder(folder: Path) -> Iterator[Utterance | Skipped]:
+    files = audio_files(folder)
+    if listings := sorted(folder.glob("etc/*.fileids"), reverse=True):  # "train" before "test"
+        return _read_sphinx(folder, listings, files)
+    return _read_files(files)
+
+
+def _read_files(files: list[Path]) -> Iterator[Utterance]:
+    """Read bare files, and LibriSpeech's `speaker-chapter-number` files beside `speaker-chapter.trans.txt`."""
+    chapters: dict[Path, dict[str, str]] = {}
+    for path in files:
+        chapter = path.with_name(path.stem.rpartition("-")[0] + ".trans.txt")
+        if chapter not in chapters:
+            chapters[chapter] = read_table(chapter) if chapter.exists() else {}
+        if path.stem in chapters[chapter]:
+            words = tuple(chapters[chapter][path.stem].split())
+            yield Utterance(path.stem, path, path.stem.partition("-")[0], words=words)
+        else:
+            yield bare_file(path)
+
+
+def bare_file(path: Path) -> Utterance:
+    return Utterance(path.stem, path, declared=False)
+
+
+def _read_sphinx(folder: Path, listings: list[Path], files: list[Path]) -> Iterator[Utterance | Skipped]:
+    """Read SphinxTrain's layout, which AN4 has: `etc/*.fileids`, `etc/*.transcription`, `wav/…/speaker/`."""
+    present = {path.with_suffix(""): path for path in files}
+    for listing in listings:
+        transcription, texts = listing.with_suffix(".transcription"), {}
+        for line in read_lines(transcription) if transcription.exists() else []:
+            text, _, name = line.rpartition("(")
+            texts[name.strip().rstrip(")")] = tuple(word for word in text.split() if word not in ("<s>", "</s>"))
+        for line in filter(str.strip, read_lines(listing, normalise=False)):
+            stem = folder / "wav" / line.strip()
+            if stem in present:
+                yield Utterance(stem.name, present[stem], stem.parent.name, words=texts.get(stem.name))
+            else:
+                yield Skipped(stem.name, f"{stem}: listed in {listing.name}, but there is no such audio file")

@@ -1,0 +1,40 @@
+"""Kaldi data directories: `wav.scp`, and optionally `segments`, `text` and `utt2spk`."""
+
+import math
+from collections.abc import Iterator
+from pathlib import Path
+
+from streamunits.corpora.text import read_table
+from streamunits.corpora.utterance import Skipped, Utterance
+
+
+def read_kaldi(folder: Path) -> Iterator[Utterance | Skipped]:
+    recordings = read_table(folder / "wav.scp")
+    texts, speakers, segments = (
+        read_table(folder / name) if (folder / name).exists() else {} for name in ("text", "utt2spk", "segments")
+    )
+    for name in segments or recordings:
+        span = _span(segments[name]) if segments else (name, 0.0, None)
+        if span is None:
+            yield Skipped(name, f"{folder / 'segments'}: {name} needs a recording, a start and a later end")
+            continue
+        recording, start, end = span
+        location = recordings.get(recording)
+        if not location:
+            yield Skipped(name, f"{folder / 'wav.scp'}: no file is given for {recording}")
+        elif location.endswith("|"):
+            yield Skipped(name, f"{folder / 'wav.scp'}: {recording} is a shell command, which is never run")
+        else:
+            words = tuple(texts[name].split()) if name in texts else None
+            yield Utterance(name, folder / location, speakers.get(name) or None, start, end, words=words)
+
+
+def _span(segment: str) -> tuple[str, float, float | None] | None:
+    try:
+        recording, *times = segment.split()
+        start, end = map(float, times)
+    except ValueError:
+        return None
+    if end == -1 and 0 <= start < math.inf:  # Kaldi's way of saying "to the end"
+        return recording, start, None
+    return (recording, start, end) if 0 <= start < end < math.inf else None

@@ -1,0 +1,52 @@
+"""Phone error rate against transcribed words."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from streamunits.corpora import Lexicon
+from streamunits.corpora.lexicon import spelling
+from streamunits.errors import InputError
+from streamunits.symbols import SILENCE
+
+
+@dataclass(frozen=True)
+class PhoneErrors:
+    """Edits and reference phones. Those of several utterances add with `+`."""
+
+    edits: int = 0
+    phones: int = 0
+
+    def __add__(self, other: "PhoneErrors") -> "PhoneErrors":
+        return PhoneErrors(self.edits + other.edits, self.phones + other.phones)
+
+    @property
+    def rate(self) -> float:
+        return self.edits / self.phones
+
+
+def phone_errors(heard: Sequence[str], words: Sequence[str], lexicon: Lexicon) -> PhoneErrors:
+    """Return the edit distance to the words, each in its best-matching pronunciation, ignoring silence.
+
+    Where pronunciations tie, the shorter reference counts, which gives the higher rate.
+
+    >>> phone_errors(["Z", "IY", "OW"], ["zero"], {"zero": [("Z", "IH", "R", "OW"), ("Z", "IY", "R", "OW")]})
+    PhoneErrors(edits=1, phones=4)
+    """
+    said = np.array([phone for phone in heard if phone != SILENCE], str)
+    edit = 1 << 32  # a cost is edits · edit + reference phones
+    insertions = edit * np.arange(len(said) + 1, dtype=np.int64)
+    costs = insertions
+    for word in words:
+        if spelling(word) not in lexicon:
+            raise InputError(f"the lexicon has no pronunciation of {word!r}")
+        endings = []
+        for variant in lexicon[spelling(word)]:
+            row = costs
+            for phone in variant:
+                row = np.append(row[0] + edit, np.minimum(row[1:] + edit, row[:-1] + edit * (said != phone))) + 1
+                row = np.minimum.accumulate(row - insertions) + insertions
+            endings.append(row)
+        costs = np.min(endings, axis=0)
+    return PhoneErrors(*divmod(int(costs[-1]), edit))
