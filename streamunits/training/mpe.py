@@ -1,0 +1,144 @@
+"""MPE updates of means, coefficients and weights (Sim & Gales 2004), by the weak-sense auxiliary function
+
+    Q = Q(numerator) − Q(denominator) + Q(smoothing)
+
+Each term is an ML auxiliary function, so their sum is maximised by the ML update on summed statistics. The
+smoothing term is D_m frames' worth of the current Gaussian. The basis stays as ML training left it.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from streamunits.acoustic import AcousticModel, Mixtures, Statistics
+from streamunits.acoustic.scoring import add_rows
+from streamunits.acoustic.statistics import add_scatter
+from streamunits.numerics import Array
+from streamunits.training.mpe_lattice import Competitors, expected_accuracy
+
+_DENOMINATOR_FACTOR = 2
+_PRIOR_FRAMES = 25  # the weight of I-smoothing
+_MAP_FRAMES = 20.0
+_NEGLIGIBLE = 1e-4
+
+
+@dataclass(frozen=True)
+class MPEStatistics:
+    """Numerator minus denominator statistics. Those of two sets of utterances add with `+`."""
+
+    difference: Statistics
+    denominator: Array  # its occupancy
+    squares: Array  # Σ γ o², the pseudo projections; no columns where the basis itself is of rank 1
+    accuracy: float
+
+    @classmethod
+    def gather(
+        cls,
+        mixtures: Mixtures,
+        utterances: Iterable[tuple[Array, Competitors]],
+        scale: float,
+        full: bool = False,
+    ) -> "MPEStatistics":
+        n_components, d = mixtures.means.shape
+        sums, denominator, accuracy = np.zeros(mixtures.scorer.linear_form.shape), np.zeros(n_components), 0.0
+        squares = np.zeros((n_components, d if mixtures.precision.rank_one_basis is None else 0))
+        scatter = np.zeros((n_components, d, d)) if full else None
+        for frames, lattice in utterances:
+            expanded = mixtures.scorer.expand(frames)
+            shared = mixtures.scorer.responsibilities(expanded, lattice.states, lattice.frames)
+            expected, pulls = expected_accuracy(lattice, shared.log_likelihoods, scale)
+            accuracy += expected
+            shares = pulls.astype(np.float32)[shared.pairs] * shared.shares
+            felt = np.flatnonzero(np.abs(shares) > _NEGLIGIBLE)
+            components, rows, shares = (
+                shared.components[felt],
+                lattice.frames[shared.pairs[felt]],
+                shares[felt],
+            )
+            add_rows(sums, components, expanded, rows, shares)
+            denominator -= np.bincount(components, np.minimum(shares, 0), n_components)
+            if squares.size:
+                add_rows(squares, components, np.square(frames), rows, shares)
+            if scatter is not None:
+                add_scatter(scatter, components, frames, rows, shares)
+        return cls(Statistics(sums, scatter), denominator, squares, accuracy)
+
+    def __add__(self, other: "MPEStatistics") -> "MPEStatistics":
+        return MPEStatistics(
+            self.difference + other.difference,
+            self.denominator + other.denominator,
+            self.squares + other.squares,
+            self.accuracy + other.accuracy,
+        )
+
+
+def mpe_scale(model: AcousticModel) -> float:
+    """Return κ, the weight of the acoustic model when that of the phone model is 1."""
+    return model.acoustic_scale / model.language_scale
+
+
+def map_prior(mixtures: Mixtures, statistics: Statistics, floor: Array) -> Mixtures:
+    """Return the MAP estimate between a model and new data. As the prior of `update`, it makes MPE into MPE-MAP."""
+    return (statistics + Statistics.expected(mixtures).weighted(_MAP_FRAMES)).fit(mixtures, floor, whole_model=False)
+
+
+def update(mixtures: Mixtures, statistics: MPEStatistics, prior: Mixtures, floor: Array) -> Mixtures:
+    """Take one MPE step, I-smoothed towards `prior`: the ML model, or a MAP estimate."""
+    full = statistics.difference.scatter is not None
+    smoothed = statistics.difference + Statistics.expected(prior, full).weighted(_PRIOR_FRAMES)
+    current = Statistics.expected(mixtures, full)
+    if full:
+        least = least_constant_exact(smoothed, current)
+    elif (basis := mixtures.precision.rank_one_basis) is not None:
+        least = least_constant_projected(
+            smoothed, current, basis, *(s.sums[:, : len(basis)] for s in (smoothed, current))
+        )
+    else:
+        seen = statistics.squares + _PRIOR_FRAMES * _squares(prior)
+        least = least_constant_projected(smoothed, current, np.eye(seen.shape[1]), seen, _squares(mixtures))
+    constants = np.maximum(2 * least, _DENOMINATOR_FACTOR * statistics.denominator)
+    fitted = (smoothed + current.weighted(constants)).fit(mixtures, floor, whole_model=False)
+    return replace(fitted, log_weights=_log_weights(mixtures, statistics, prior))
+
+
+def _squares(mixtures: Mixtures) -> Array:
+    return mixtures.precision.covariances().diagonal(axis1=1, axis2=2) + np.square(mixtures.means)
+
+
+def least_constant_exact(seen: Statistics, current: Statistics) -> Array:
+    """Return the D_m beyond which the updated covariance is positive definite.
+
+    That is the largest root of the quadratic eigenvalue problem det(D²Σ + D·B + C) = 0. The covariance is the Schur
+    complement in the moment matrix of [o; 1], which is linear in D, so one symmetric eigenproblem gives the root.
+    """
+
+    def moments(statistics: Statistics) -> Array:
+        assert statistics.scatter is not None
+        border = statistics.sums[:, -statistics.scatter.shape[1] - 1 :]
+        return np.block([[statistics.scatter, border[:, :-1, None]], [border[:, None, :]]])
+
+    whitener = np.linalg.inv(np.linalg.cholesky(moments(current)))
+    return -np.linalg.eigvalsh(whitener @ moments(seen) @ whitener.swapaxes(1, 2))[:, 0]
+
+
+def least_constant_projected(
+    seen: Statistics, current: Statistics, probes: Array, seen_squares: Array, current_squares: Array
+) -> Array:
+    """Return the D_m beyond which the updated variance along every probe is positive: independent quadratics."""
+    x, mean = (statistics.sums[:, -probes.shape[1] - 1 : -1] @ probes.T for statistics in (seen, current))
+    b, variance = seen.occupancy[:, None], current_squares - np.square(mean)
+    linear, constant = seen_squares + b * current_squares - 2 * x * mean, b * seen_squares - np.square(x)
+    roots = (np.sqrt(np.maximum(0, np.square(linear) - 4 * variance * constant)) - linear) / (2 * variance)
+    return roots.max(axis=1)
+
+
+def _log_weights(mixtures: Mixtures, statistics: MPEStatistics, prior: Mixtures) -> Array:
+    """The same auxiliary function, with one smoothing constant for each state."""
+    owners, weights = mixtures.owners, np.exp(mixtures.log_weights)
+    seen = statistics.difference.occupancy + _PRIOR_FRAMES * np.diff(mixtures.offsets)[owners] * np.exp(
+        prior.log_weights
+    )
+    constants = _DENOMINATOR_FACTOR * np.maximum.reduceat(statistics.denominator / weights, mixtures.offsets[:-1])
+    weights = seen + constants[owners] * weights
+    return np.log(weights / np.bincount(owners, weights)[owners])

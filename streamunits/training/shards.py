@@ -1,0 +1,145 @@
+"""The training corpus as features on disk, so that each pass holds only a few minutes of it in memory."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+
+from streamunits.acoustic import AcousticModel
+from streamunits.adaptation import apply_transform, warp_scores
+from streamunits.audio import HOP
+from streamunits.corpora import Utterance
+from streamunits.features import FrontEnd, Normaliser
+from streamunits.numerics import Array
+from streamunits.training.augment import Condition
+from streamunits.training.sessions import Session, samples_of
+
+_PIECE_FRAMES = (100, 500)
+_SESSIONS_PER_SHARD = 12
+
+
+@dataclass(frozen=True)
+class Frames:
+    """One copy of a shard. `utterances` and `sessions` are the frames at which each starts, and then the end."""
+
+    features: Array
+    contexts: Array
+    utterances: Array
+    sessions: Array
+
+    def by_utterance(self) -> Iterator[tuple[Array, Array]]:
+        for first, last in pairwise(self.utterances):
+            if last > first:
+                yield self.features[first:last], self.contexts[first:last]
+
+
+@dataclass(frozen=True)
+class Shard:
+    """A few sessions. Copy 0 is as recorded; the others are augmented, and borrow its alignment."""
+
+    folder: Path
+    sessions: list[Session]
+    n_copies: int
+    front_end: FrontEnd
+    seed: Sequence[int]
+
+    @property
+    def utterances(self) -> list[Utterance]:
+        return [utterance for session in self.sessions for utterance in session]
+
+    def file(self, kind: str, copy: int) -> Path:
+        return self.folder / f"{kind}-{self.front_end.name}-{copy}.npz"
+
+    def prepare(self, typical: Normaliser, warper: AcousticModel | None = None) -> None:
+        """Analyse the audio. Given a model, each session takes the frequency warp that suits that model best."""
+        self.folder.mkdir(exist_ok=True)
+        rng = np.random.default_rng(self.seed)
+        audio = [[samples_of(utterance) for utterance in session] for session in self.sessions]
+        warps = self._warps(audio, warper) if warper else np.ones(len(audio))
+        for copy in range(self.n_copies):
+            frames, originals, sessions, n_before = [], [], [0], 0
+            for session, warp in zip(audio, warps, strict=True):
+                condition = Condition.draw(rng) if copy else None
+                normaliser, unnamed = typical.guess(), rng.random() < 0.3
+                for samples in session:
+                    if condition:
+                        # A warp is there to undo just such a change of speed.
+                        undone = round(warp / condition.speed, 2) if warper else 1.0
+                        analysis, shown = condition.apply(samples, self.front_end, undone, rng)
+                    else:
+                        analysis, shown = (
+                            self.front_end.analyse(samples, warp),
+                            np.arange(len(samples) // HOP),
+                        )
+                    normaliser = typical.guess() if unnamed else normaliser
+                    normaliser.level = 0.0
+                    # Normalise in short pieces, as the recogniser will have to.
+                    pieces = np.array_split(analysis, max(1, len(analysis) // int(rng.integers(*_PIECE_FRAMES))))
+                    normalised = [self.front_end.normalise(piece, normaliser) for piece in pieces]
+                    frames.append(np.concatenate(normalised, dtype=np.float16))
+                    originals.append(np.where(shown < 0, -1, shown + n_before).astype(np.int32))
+                    n_before += len(samples) // HOP
+                sessions.append(sum(map(len, frames)))
+            np.savez(
+                self.file("frames", copy),
+                frames=np.concatenate(frames),
+                originals=np.concatenate(originals),
+                utterances=np.cumsum([0, *map(len, frames)]),
+                sessions=sessions,
+            )
+
+    def _warps(self, audio: list[list[Array]], model: AcousticModel) -> Array:
+        alignments = iter(np.split(self.contexts(), self._saved("utterances", 0)[1:-1]))
+        scores = np.zeros((len(audio), len(self.front_end.warps)))
+        for number, session in enumerate(audio):
+            for samples, contexts in zip(session, alignments, strict=False):
+                if contexts[0] >= 0:
+                    weights = model.topology.owners.ravel()[contexts] > 0
+                    scores[number] += warp_scores(model, samples, model.topology.states.ravel()[contexts], weights)
+        return np.array(self.front_end.warps)[scores.argmax(axis=1)]
+
+    def _saved(self, name: str, copy: int) -> Array:
+        with np.load(self.file("frames", copy)) as saved:
+            return saved[name]
+
+    def features(self, projection: Array | None, copy: int = 0) -> list[Array]:
+        """Return each utterance's spliced frames, projected if a projection is given."""
+        utterances = np.split(self._saved("frames", copy), self._saved("utterances", copy)[1:-1])
+        spliced = (self.front_end.splice(frames.astype(np.float32)) for frames in utterances)
+        return [frames if projection is None else frames @ projection for frames in spliced]
+
+    def save_alignment(self, contexts: Array) -> None:
+        """Keep the context of each frame of copy 0, with -1 where an utterance could not be aligned."""
+        np.save(self.folder / "alignment.npy", contexts.astype(np.int32))
+
+    def contexts(self, copy: int = 0) -> Array:
+        # An added pause has the original -1, and so takes context 0: the middle of a silence.
+        contexts = np.append(np.load(self.folder / "alignment.npy"), np.int32(0))[self._saved("originals", copy)]
+        for utterance in np.split(contexts, self._saved("utterances", copy)[1:-1]):
+            if utterance.min() < 0:
+                utterance[:] = -1
+        return contexts
+
+    def aligned(self, projection: Array | None, copy: int, adapted: bool = False) -> Frames:
+        """Return the frames that have an alignment, `adapted` by their sessions' saved transforms if asked."""
+        contexts = self.contexts(copy)
+        usable = np.flatnonzero(contexts >= 0)
+        utterances, sessions = (np.searchsorted(usable, self._saved(name, copy)) for name in ("utterances", "sessions"))
+        features = np.concatenate(self.features(projection, copy))[usable]
+        if adapted:
+            with np.load(self.file("transforms", copy)) as saved:
+                for transform, (first, last) in zip(saved["transforms"], pairwise(sessions), strict=True):
+                    features[first:last] = apply_transform(transform, features[first:last])
+        return Frames(features, contexts[usable], utterances, sessions)
+
+
+def deal_shards(sessions: list[Session], folder: Path, n_copies: int, front_end: FrontEnd, seed: int) -> list[Shard]:
+    """Deal sessions out like cards, so that every shard has a range of voices."""
+    folder.mkdir(exist_ok=True)
+    n_shards = -(-len(sessions) // _SESSIONS_PER_SHARD)
+    return [
+        Shard(folder / str(number), sessions[number::n_shards], n_copies, front_end, (seed, number))
+        for number in range(n_shards)
+    ]

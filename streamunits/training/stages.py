@@ -1,0 +1,136 @@
+"""The stages of training. Each takes a model and returns a better one."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from streamunits.acoustic import AcousticModel, Mixtures, Topology
+from streamunits.acoustic.precision import STC, STRUCTURES
+from streamunits.features import Normaliser
+from streamunits.features.mfcc import N_CEPSTRA
+from streamunits.numerics import Array
+from streamunits.training import ml, mpe
+from streamunits.training.passes import Passes
+from streamunits.training.recipe import Recipe
+from streamunits.training.scale import FACTORS
+from streamunits.training.tying import gaussians, tie
+
+_STATES_PER_PHONE = 4
+_FLOOR = 0.02  # of the variance within a state
+_FIRST_SCALES = (0.05, 0.5)
+_SCALE_ROUNDS = 4
+_VOICE_DIRECTIONS = 200
+_BOOTSTRAP_SHARDS = 12
+
+
+@dataclass(frozen=True)
+class Stages:
+    recipe: Recipe
+    passes: Passes
+    note: Callable[[str], None]
+
+    def using(self, **changes: object) -> "Stages":
+        """Return the same stages over other shards, or over another form of their frames."""
+        return replace(self, passes=replace(self.passes, **changes))  # type: ignore[arg-type]
+
+    def monophones(self, typical: Normaliser) -> AcousticModel:
+        """Find the phones in a sample of the recordings, starting from equal shares of time."""
+        sample = self.using(shards=self.passes.shards[:_BOOTSTRAP_SHARDS], augmented=False)
+        passes, phones = sample.passes, self.passes.pronouncer.phones
+        states = np.zeros((_STATES_PER_PHONE, len(phones), len(phones)), np.int32)
+        topology = Topology(phones, states, _STATES_PER_PHONE // 2, np.zeros(1), np.zeros(len(phones)))
+        passes.align_flat(topology)
+        projection = passes.shards[0].front_end.derivatives(N_CEPSTRA, 2)
+        model = sample._single_gaussians(typical, projection, topology, 0)
+        for per_state in (1, 1, 1, 1, 2, 2, 2, 4, 4, 4, 8, 8):
+            passes.align(model)
+            model = sample._em(
+                replace(model, topology=passes.timed(model.topology)), 2, per_state * model.mixtures.n_states
+            )
+        return model
+
+    def tied(self, topology: Topology, typical: Normaliser, n_gaussians: int) -> AcousticModel:
+        """Build a context-dependent STC model on the current alignments."""
+        passes, recipe, front_end = self.passes, self.recipe, self.passes.shards[0].front_end
+        if front_end.n_derivatives:
+            projection = front_end.derivatives(len(typical.mean), front_end.n_derivatives)
+        else:
+            projection = passes.class_scatter(topology.states).projection(recipe.dimensions)
+        model = self._single_gaussians(typical, projection, topology, recipe.states)
+        while True:
+            size = len(model.mixtures.means)
+            model = self._em(model, 3, min(n_gaussians, 2 * size), basis=True)
+            if not 1.05 * size < len(model.mixtures.means) < 0.95 * n_gaussians:
+                return model
+
+    def _single_gaussians(
+        self, typical: Normaliser, projection: Array, topology: Topology, n_states: int
+    ) -> AcousticModel:
+        tying = tie(topology, self.passes.moments(topology, projection), n_states)
+        means, variances = gaussians(tying.moments)
+        floor = _FLOOR * np.average(variances, 0, tying.moments[:, -1])
+        precision = STC.from_variances(np.maximum(variances, floor))
+        return AcousticModel(
+            self.passes.shards[0].front_end,
+            typical,
+            projection,
+            self.passes.timed(replace(topology, states=tying.states)),
+            Mixtures(np.arange(len(means) + 1), np.zeros(len(means)), means, precision),
+            np.diag(floor),
+            *_FIRST_SCALES,
+            np.zeros((0, len(floor), len(floor) + 1), np.float32),
+            np.zeros(0),
+        )
+
+    def _em(self, model: AcousticModel, steps: int, n_gaussians: int = 0, basis: bool = False) -> AcousticModel:
+        """Take EM steps. After the first, split up to `n_gaussians`; in the last, update the `basis` too."""
+        for step in range(steps):
+            statistics = self.passes.statistics(model, full=basis and step == steps - 1)
+            mixtures = ml.update(model.mixtures, statistics, model.variance_floor)
+            if step == 0 and n_gaussians > len(mixtures.means):
+                silent = np.unique(model.topology.states[model.topology.owners == 0])
+                rng = np.random.default_rng([self.recipe.seed, len(mixtures.means)])
+                mixtures = ml.split(mixtures, statistics.occupancy, n_gaussians, silent, rng)
+            model = replace(model, mixtures=mixtures)
+        per_frame = statistics.log_likelihood / statistics.occupancy.sum()
+        self.note(
+            f"{mixtures.n_states} states, {len(mixtures.means)} Gaussians, log-likelihood {per_frame:.3f} a frame"
+        )
+        return model
+
+    def structured(self, model: AcousticModel) -> AcousticModel:
+        """Give the Gaussians the recipe's precision structure, and let them settle."""
+        structure, size = STRUCTURES[self.recipe.precision], self.recipe.precision_size
+        if not isinstance(model.mixtures.precision, structure):
+            samples = ml.full_samples(model.mixtures, self.passes.statistics(model, full=True), model.variance_floor)
+            model = replace(
+                model,
+                mixtures=ml.with_precision(model.mixtures, samples, structure.initialise(samples, size)),
+            )
+        return self._em(self._em(model, 2, basis=True), 2)
+
+    def with_voice_prior(self, model: AcousticModel) -> AcousticModel:
+        directions, spreads = self.passes.voice_scatter(model).prior(model.mixtures.precision, _VOICE_DIRECTIONS)
+        return replace(model, voice_directions=directions, voice_spreads=spreads)
+
+    def scaled(self, model: AcousticModel) -> AcousticModel:
+        """Choose the two scales, decoding again while the best lies at the edge of those tried."""
+        for _ in range(_SCALE_ROUNDS):
+            weight, scale, bits = self.passes.scale_trials(model).best()
+            acoustic, language = scale * model.acoustic_scale, scale * weight * model.language_scale
+            model = replace(model, acoustic_scale=acoustic, language_scale=language)
+            if not {weight, scale} & {FACTORS.min(), FACTORS.max()}:
+                break
+        self.note(f"acoustic scale {acoustic:.3f}, language scale {language:.2f}: {bits:.3f} bits a held-out frame")
+        return model
+
+    def map_prior(self, model: AcousticModel) -> AcousticModel:
+        return replace(
+            model, mixtures=mpe.map_prior(model.mixtures, self.passes.statistics(model), model.variance_floor)
+        )
+
+    def mpe_step(self, model: AcousticModel, prior: AcousticModel) -> AcousticModel:
+        statistics = self.passes.mpe_statistics(model, self.recipe.exact_smoothing)
+        self.note(f"expected phone accuracy before this step: {statistics.accuracy:,.1f}")
+        return replace(model, mixtures=mpe.update(model.mixtures, statistics, prior.mixtures, model.variance_floor))
