@@ -1,0 +1,118 @@
+"""What the commands show. Users' text is always printed as text, never as markup."""
+
+import signal
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Self
+
+from rich.console import Console, Group
+from rich.live import Live
+from rich.progress import BarColumn, TextColumn, TimeElapsedColumn
+from rich.progress import Progress as Bars
+from rich.table import Table
+
+from streamunits.corpora import Skipped
+from streamunits.evaluation import LearningCurve
+from streamunits.learner import Unit
+from streamunits.runs import Listener, Watcher
+
+_UNITS_SHOWN_LIVE = 20
+
+
+def _printable(text: str) -> str:
+    return "".join(character if character.isprintable() else repr(character)[1:-1] for character in text)
+
+
+def _console(stderr: bool) -> Console:
+    return Console(stderr=stderr, markup=False, highlight=False, emoji=False)
+
+
+class _View:
+    """A progress bar, with anything else below it, that is drawn only in a terminal."""
+
+    def __init__(self, title: str) -> None:
+        self.console = _console(stderr=True)
+        self.bars = Bars(TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn())
+        self.bar = self.bars.add_task(title, total=None)
+        self.live = Live(self.bars, console=self.console, transient=True)
+
+    def __enter__(self) -> Self:
+        if self.console.is_terminal:
+            self.live.start()
+        return self
+
+    def __exit__(self, *_: Any) -> None:
+        self.live.stop()
+
+    def note(self, text: str) -> None:
+        self.console.print(_printable(text), soft_wrap=True)
+
+    def skipped(self, skipped: Skipped) -> None:
+        self.note(f"skipped {skipped.reason}")
+
+
+class LiveView(_View, Watcher):
+    """Shows a run's progress and its current units. The first Ctrl-C ends the run with its results so far."""
+
+    def __init__(self) -> None:
+        super().__init__("Starting")
+
+    def __enter__(self) -> Self:
+        self._handler = signal.signal(signal.SIGINT, self._interrupt)
+        return super().__enter__()
+
+    def __exit__(self, *_: Any) -> None:
+        signal.signal(signal.SIGINT, self._handler)
+        super().__exit__()
+
+    def _interrupt(self, *_: Any) -> None:
+        self.stop = True
+        signal.signal(signal.SIGINT, self._handler)
+
+    def exit_if_interrupted(self) -> None:
+        if self.stop:
+            self.note("Interrupted: the results cover what was heard until then.")
+            sys.exit(130)
+
+    def heard(self, listener: Listener) -> None:
+        self.bars.update(
+            self.bar,
+            description=f"{listener.n_heard} utterances, {listener.seconds_heard:.0f} s heard",
+            completed=listener.n_items_done,
+            total=len(listener.items) if len(listener.items) > 1 else None,
+        )
+
+    def learned(self, units: Sequence[Unit]) -> None:
+        if self.console.is_terminal:
+            self.live.update(Group(self.bars, _units_table(units[:_UNITS_SHOWN_LIVE])))
+
+
+class TrainingView(_View):
+    def __init__(self) -> None:
+        super().__init__("Reading the corpus")
+
+    def stage(self, title: str) -> None:
+        self.note(title)
+        self.bars.reset(self.bar, description=title, total=None)
+
+    def advance(self, done: int, total: int) -> None:
+        self.bars.update(self.bar, completed=done % total, total=total)
+
+
+def _units_table(units: Sequence[Unit], words: Sequence[str | None] | None = None) -> Table:
+    table = Table("unit", "weight", *["word"] * (words is not None), box=None)
+    for place, unit in enumerate(units):
+        word = [] if words is None else [_printable(words[place] or "-")]
+        table.add_row(_printable(" ".join(unit.phones)), f"{unit.weight:.3f}", *word)
+    return table
+
+
+def show_result(units: Sequence[Unit], curve: LearningCurve, out: Path, view: LiveView) -> None:
+    console, last, score = _console(stderr=False), curve.points[-1], curve.score
+    console.print(_units_table(units, score.words if score else None))
+    summary = f"Heard {last.utterances} utterances, {last.seconds:.0f} s."
+    if score:
+        summary += f" Labelling errors: {score.errors}. Spurious units: {score.spurious}."
+    console.print(summary, f"Report: {_printable(str(out / 'report.html'))}", sep="\n", soft_wrap=True)
+    view.exit_if_interrupted()

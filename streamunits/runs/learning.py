@@ -1,0 +1,81 @@
+"""`streamunits learn` and `demo`: listen, learn, evaluate and report."""
+
+import csv
+import json
+from pathlib import Path
+
+from streamunits.corpora import read_lexicon
+from streamunits.corpora.lexicon import DATA
+from streamunits.corpora.transcripts import split_characters
+from streamunits.evaluation import Labeller, LearningCurve, Point
+from streamunits.learner import Learner
+from streamunits.runs.folder import results, write_json
+from streamunits.runs.listening import Listener, Watcher
+from streamunits.runs.report import write_report
+
+_DEMO_WORDS = 11
+
+
+def learn(
+    listener: Listener,
+    learner: Learner,
+    out: Path,
+    lexicon: Path | None = None,
+    overwrite: bool = False,
+    command: str = "learn",
+) -> LearningCurve:
+    """Hear everything once, and write the results to `out`. `lexicon` is for the evaluator alone."""
+    curve = LearningCurve(_labeller(listener, lexicon))
+    settings = {**learner.settings(), "lexicon": lexicon and str(lexicon)}
+    with results(out, overwrite, listener, command, settings) as folder:
+        with (
+            (folder / "segmented.txt").open("w", encoding="utf-8") as segmented,
+            (folder / "utterances.txt").open("w", encoding="utf-8") as ids,
+        ):
+            for heard in listener:
+                words = [word for piece in heard.pieces for word in learner.segment(piece)]
+                for piece in heard.pieces:
+                    learner.learn_one(piece)
+                print(*("".join(word.phones) for word in words), file=segmented)
+                print(heard.id, file=ids)
+                curve.observe(words)
+                if curve.due(listener.n_heard):
+                    units = learner.units()
+                    curve.measure(units, listener.seconds_heard, listener.n_heard)
+                    listener.watcher.learned(units)
+        units = learner.units()
+        if curve.points and curve.points[-1].utterances < listener.n_heard:
+            curve.measure(units, listener.seconds_heard, listener.n_heard)
+        write_json(
+            folder / "units.json",
+            [{"phones": u.phones, "weight": u.weight, "features": u.features} for u in units],
+        )
+        with (folder / "curve.csv").open("w", newline="", encoding="utf-8") as file:
+            rows = ((round(p.seconds, 3), p.utterances, p.metric, round(p.value, 5)) for p in curve.points)
+            csv.writer(file, lineterminator="\n").writerows([Point._fields, *rows])
+        if curve.points:
+            write_report(folder / "report.html", listener, units, curve, settings, synthetic=command == "demo")
+    return curve
+
+
+def demo(out: Path, watcher: Watcher | None = None) -> tuple[Learner, LearningCurve]:
+    """Learn the synthetic digit strings that ship in the package. Only an earlier demo in `out` is replaced."""
+    try:
+        replaceable = json.loads((out / "run.json").read_bytes())["command"] == "demo"
+    except (OSError, ValueError, KeyError, TypeError):
+        replaceable = False
+    learner = Learner(_DEMO_WORDS)
+    return learner, learn(Listener([DATA / "demo"], watcher=watcher), learner, out, None, replaceable, "demo")
+
+
+def _labeller(listener: Listener, lexicon: Path | None) -> Labeller | None:
+    """The vocabulary is every word of the inputs' transcripts whose pronunciation is known."""
+    spoken = {word for said in listener.utterances if said.phones is None for word in said.words or ()}
+    spelled = {word for said in listener.utterances if said.phones for word in said.words or ()}
+    vocabulary = read_lexicon(lexicon, spoken) if spoken else {}
+    if lexicon and not spoken:
+        vocabulary = read_lexicon(lexicon)  # with no transcripts, the lexicon says which words to expect
+    # English intruders would mean nothing among another language's phones.
+    english = bool(vocabulary) and lexicon is None
+    vocabulary |= {word: [split_characters(word)] for word in spelled}
+    return Labeller(dict(sorted(vocabulary.items())), None if english else {}) if vocabulary else None

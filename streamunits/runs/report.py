@@ -1,0 +1,79 @@
+"""One self-contained page about a run."""
+
+from collections.abc import Sequence
+from io import StringIO
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from streamunits.evaluation import LearningCurve, Point
+from streamunits.learner import Unit
+from streamunits.runs.listening import Listener
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_LINES = {
+    "labelling_errors": ("Labelling errors", "#1b6ca8", "-"),
+    "readout_errors": ("Read-out errors", "#d1710f", "--"),
+    "spurious_units": ("Spurious units", "#777777", ":"),
+    "phones_explained": ("Phones inside a known word", "#1b6ca8", "-"),
+}
+
+
+def draw_curve(points: Sequence[Point]) -> "Figure":
+    """Draw the errors against exposure or, where there were no transcripts, how much of the speech was explained."""
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(7.5, 3.2), layout="constrained")
+    axes = figure.subplots()
+    labelled = any(point.metric == "labelling_errors" for point in points)
+    for metric, (label, colour, style) in _LINES.items():
+        own = [point for point in points if point.metric == metric]
+        if own and labelled != (metric == "phones_explained"):
+            seconds, values = [point.seconds for point in own], [point.value for point in own]
+            axes.plot(seconds, values, style, color=colour, label=label, marker="." * (len(own) < 5), clip_on=False)
+    axes.set(
+        xlabel="Seconds heard",
+        ylabel="Words" if labelled else "Share",
+        xlim=(0, None),
+        ylim=(0, None if labelled else 1),
+    )
+    axes.locator_params(axis="y", integer=labelled)
+    axes.spines[["top", "right"]].set_visible(False)
+    if axes.lines:
+        axes.legend(frameon=False)
+    return figure
+
+
+def write_report(
+    path: Path,
+    listener: Listener,
+    units: Sequence[Unit],
+    curve: LearningCurve,
+    settings: dict[str, Any],
+    synthetic: bool,
+) -> None:
+    import jinja2
+    import matplotlib
+
+    drawing = StringIO()
+    with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "streamunits"}):
+        draw_curve(curve.points).savefig(
+            drawing, format="svg", metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"])
+        )
+    template = jinja2.Template(Path(__file__).with_name("report.html").read_text("utf-8"), autoescape=True)
+    # Reports get shared, so they name no folders.
+    shown = {
+        name: value for name, value in (listener.settings | settings).items() if name not in ("inputs", "model_sha256")
+    }
+    for name in ("model", "lexicon", "encoder"):
+        shown[name] = shown.get(name) and Path(shown[name]).name
+    page = template.render(
+        drawing=drawing.getvalue().partition("<svg")[2],
+        listener=listener,
+        units=units,
+        curve=curve,
+        settings={name: value for name, value in shown.items() if value is not None},
+        synthetic=synthetic,
+    )
+    path.write_text(page, "utf-8", "backslashreplace")
