@@ -18,7 +18,7 @@ from streamunits.adaptation import (
 )
 from streamunits.adaptation.gaussians import GaussianAdaptation
 from streamunits.adaptation.voice import EVIDENCE_PER_FRAME
-from streamunits.audio import RATE, Cutter, Piece, Recording, Resampler
+from streamunits.audio import RATE, Cutter, Piece, Recording, Resampler, is_voiced
 from streamunits.decoder import PhoneGraph, PhoneLoop, align, frame_posteriors
 from streamunits.errors import InputError
 from streamunits.features import front_end_named
@@ -110,6 +110,10 @@ class Recognizer:
         model, pooled = self.model, self._voices.pooled
         voice = self._voice = self._voice or self._voices.begin(self._speaker, model)
         analysis = model.front_end.analyse(piece.samples, voice.warp(model))
+        if not is_voiced(piece.samples):
+            # It may be a whisper, so it is decoded. More likely it is noise, so nothing is learned from it.
+            frames = apply_transform(voice.transform(model), model.features(analysis, replace(voice.normaliser)))
+            return self._search(self._gaussians.scorer.log_likelihoods(frames), piece)
         frames = model.features(analysis, voice.normaliser)
         model.front_end.normalise(analysis, pooled.normaliser)
         if not self.adapt:

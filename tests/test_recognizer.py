@@ -1,10 +1,12 @@
 import pickle
+from itertools import islice
 
 import numpy as np
 import pytest
 import soxr
 
 import streamunits as su
+from simulations.adaptation.run import an_hour_of
 from streamunits.evaluation import PhoneErrors, phone_errors
 
 
@@ -91,6 +93,7 @@ def test_silence_and_noise_leave_the_recognizer_as_it_was(classic, talk):
     recognizer = su.Recognizer(classic)
     assert not list(recognizer.stream(np.zeros(16_000 * 60)))
     assert not list(recognizer.stream(np.random.default_rng(0).normal(0, 0.1, 16_000 * 60)))
+    assert list(recognizer.stream(islice(an_hour_of("clatter"), 60)))
     assert fingerprint(recognizer.stream(talk)) == fingerprint(su.Recognizer(classic).stream(talk))
 
 

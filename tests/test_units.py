@@ -30,10 +30,12 @@ def test_the_read_out_is_the_nearest_of_all_strings_without_returns(seed):
     rng = np.random.default_rng(seed)
     weights = column(rng, tuple(rng.integers(4, size=rng.integers(1, 5))), noise=0.2)
     per_token = {key: weight / max(weights.values()) for key, weight in weights.items()}
+
+    def inside(a, b):
+        return per_token[a, b] >= max(0.15, 0.4 * min(per_token[a, -1], per_token[b, -1]))
+
     allowed = (word for length in range(1, 5) for word in permutations(range(4), length))
-    nearest = min(
-        equation_7(word, weights) for word in allowed if all(per_token[pair] >= 0.15 for pair in pairwise(word))
-    )
+    nearest = min(equation_7(word, weights) for word in allowed if all(inside(*pair) for pair in pairwise(word)))
     found = nearest_string(*np.array(list(weights)).T.copy(), np.array(list(per_token.values())))
     assert equation_7(tuple(found), weights) == pytest.approx(nearest)
 
@@ -41,7 +43,7 @@ def test_the_read_out_is_the_nearest_of_all_strings_without_returns(seed):
 def test_variants_are_not_strung_together():
     # "three", heard as TH R IY, F R IY or T R IY, and followed by words that start with those phones
     weights = {(0, -1): 0.45, (1, -1): 0.3, (2, -1): 0.25, (3, -1): 1, (4, -1): 1, (3, 4): 0.95}
-    weights |= {(0, 3): 0.45, (1, 3): 0.3, (2, 3): 0.25, (4, 0): 0.1, (4, 1): 0.12, (4, 2): 0.1}
+    weights |= {(0, 3): 0.45, (1, 3): 0.3, (2, 3): 0.25, (4, 0): 0.1, (4, 1): 0.11, (4, 2): 0.1}
     assert spell(weights) == (0, 3, 4)
 
 

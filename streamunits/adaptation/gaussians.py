@@ -14,6 +14,7 @@ from streamunits.numerics import Array
 _BATCH_FRAMES = 500  # of speech, between updates
 _HALF_LIFE_FRAMES = 12_000.0
 _PRIOR_FRAMES = 12.0  # the weight of a component's trained Gaussian
+_FLUKE_FRAMES = 20.0  # a few frames are probably one token, perhaps misheard, and count for less than their number
 _NOTICEABLE = 0.05  # a component is refitted once this part of its evidence has come or faded
 
 
@@ -43,6 +44,8 @@ class GaussianAdaptation:
         stale = np.flatnonzero(self._changed > _NOTICEABLE * (self._sums[:, -1] + _PRIOR_FRAMES))
         if len(stale):
             trained = mixtures.select(stale)
-            posterior = Statistics(self._sums[stale]) + Statistics.expected(trained).weighted(_PRIOR_FRAMES)
+            heard = Statistics(self._sums[stale])
+            heard = heard.weighted(heard.occupancy / (heard.occupancy + _FLUKE_FRAMES))
+            posterior = heard + Statistics.expected(trained).weighted(_PRIOR_FRAMES)
             fitted = posterior.fit(trained, self._model.variance_floor, whole_model=False)
             self.scorer.linear_form[stale], self._changed[stale] = fitted.scorer.linear_form, 0

@@ -8,7 +8,8 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
-from streamunits.errors import InputError
+from streamunits.audio.resampler import HIGHEST_RATE, LOWEST_RATE
+from streamunits.errors import InputError, require_count
 from streamunits.numerics import Array
 
 _BLOCK_SAMPLES = 1 << 16
@@ -56,6 +57,7 @@ def read(path: str | PathLike[str], start_seconds: float = 0.0, end_seconds: flo
                 rate, length = file.samplerate, file.frames
     except (OSError, soundfile.LibsndfileError) as error:
         raise _unreadable(path, error) from error
+    require_count(f"{path}: the sample rate", rate, LOWEST_RATE, HIGHEST_RATE)
     first = round(start_seconds * rate)
     last = length if end_seconds is None else min(length, round(end_seconds * rate))
     if not 0 <= first < last:

@@ -1,4 +1,4 @@
-"""W as a sparse table that grows in both features and units."""
+"""W as a sparse table that grows as features arrive."""
 
 from typing import NamedTuple
 
@@ -28,7 +28,7 @@ class SparseDictionary:
     """
 
     def __init__(self, masses: Array) -> None:
-        """Start from a dense (units, features) array."""
+        """Start from a dense (units, features) array, with any number of units."""
         features, units = np.nonzero(masses.T)
         sizes = np.bincount(features, minlength=masses.shape[1])
         self.table = Table(

@@ -12,11 +12,12 @@ from streamunits.runs.listening import Listener
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_LINES = {
-    "labelling_errors": ("Labelling errors", "#1b6ca8", "-"),
-    "readout_errors": ("Read-out errors", "#d1710f", "--"),
-    "spurious_units": ("Spurious units", "#777777", ":"),
-    "phones_explained": ("Phones inside a known word", "#1b6ca8", "-"),
+_LINES: dict[str, dict[str, Any]] = {
+    # Wide and pale, since it often lies exactly under the labelling errors.
+    "spurious_units": {"label": "Spurious units", "color": "#d5d5d5", "linewidth": 5},
+    "labelling_errors": {"label": "Labelling errors", "color": "#1b6ca8"},
+    "readout_errors": {"label": "Read-out errors", "color": "#d1710f", "linestyle": "--"},
+    "phones_explained": {"label": "Phones inside a known word", "color": "#1b6ca8"},
 }
 
 
@@ -27,11 +28,11 @@ def draw_curve(points: Sequence[Point]) -> "Figure":
     figure = Figure(figsize=(7.5, 3.2), layout="constrained")
     axes = figure.subplots()
     labelled = any(point.metric == "labelling_errors" for point in points)
-    for metric, (label, colour, style) in _LINES.items():
+    for metric, style in _LINES.items():
         own = [point for point in points if point.metric == metric]
         if own and labelled != (metric == "phones_explained"):
             seconds, values = [point.seconds for point in own], [point.value for point in own]
-            axes.plot(seconds, values, style, color=colour, label=label, marker="." * (len(own) < 5), clip_on=False)
+            axes.plot(seconds, values, marker="." * (len(own) < 5), clip_on=False, **style)
     axes.set(
         xlabel="Seconds heard",
         ylabel="Words" if labelled else "Share",

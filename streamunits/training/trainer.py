@@ -115,6 +115,10 @@ class Trainer:
             clean = self.stages.using(augmented=False)
             warper = run.model("A model to warp towards", partial(clean.tied, model.topology, typical, recipe.states))
             run.step("Warping", partial(self.everyone.passes.each, lambda shard: shard.prepare(typical, warper)))
+        if self.front_end != MFCC():
+            # Each front end has its own idea of where one phone gives way to the next.
+            model = run.model("Tied states for alignment", partial(self.stages.tied, model.topology, typical, small))
+            run.step("Aligning", partial(self._align, self.everyone, model))
         return run.model("Tied states", partial(self.stages.tied, model.topology, typical, recipe.gaussians))
 
     def finish_ml(self, model: AcousticModel) -> AcousticModel:

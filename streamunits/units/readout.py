@@ -15,7 +15,8 @@ from streamunits.numerics import Array, kernel
 LONGEST_WORD = 32
 _MOST_REPEATS = 4  # of one phone in a word
 _STEP = 0.15  # the least count per token of a pair inside a word; junctions with other words are rarer
-_RETURN = 0.5  # and of one that leads back to a phone
+_BOND = 0.4  # the least part of its rarer phone that such a pair accounts for
+_RETURN = 0.5  # the least count of one that leads back to a phone
 _BEAM = 12
 _PATIENCE = 3  # lengths tried beyond the best so far
 
@@ -60,12 +61,19 @@ def nearest_string(firsts: Array, seconds: Array, counts: Array) -> Array:
     landing = np.full(n_features, -1)  # for each pair, the feature of its second phone
     # A path lists a string's features in order: phone, pair, phone, …
     paths, totals, n_paths = np.zeros((n_features, 2 * LONGEST_WORD), np.int64), np.zeros(n_features), 0
+    leaving = np.zeros(n_features)  # and the count of its first
+    for single in range(n_features):
+        if seconds[single] < 0:
+            for pair in range(n_features):
+                if firsts[pair] == firsts[single]:
+                    leaving[pair] = counts[single]
     for single in range(n_features):
         if seconds[single] < 0:
             paths[n_paths, 0], totals[n_paths] = single, costs[single]
             n_paths += 1
             for pair in range(n_features):
-                if seconds[pair] == firsts[single] and counts[pair] >= _STEP:
+                least_count = max(_STEP, _BOND * min(leaving[pair], counts[single], 1.0))
+                if seconds[pair] == firsts[single] and counts[pair] >= least_count:
                     landing[pair] = single
     best = np.empty(0, np.int64)
     least = 1e30

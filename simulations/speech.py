@@ -1,0 +1,106 @@
+"""The evaluation sets, and the two measures that the simulations take on them."""
+
+import argparse
+import random
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+import streamunits as su
+from streamunits.corpora import Skipped, Utterance, read_input, read_lexicon
+from streamunits.evaluation import Labeller, PhoneErrors, phone_errors
+
+DIGITS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "oh")
+STRING_LENGTHS = (2, 3, 4, 5, 7)
+
+
+class Clip(NamedTuple):
+    samples: np.ndarray
+    rate: int
+    speaker: str | None
+    words: tuple[str, ...]
+
+    @property
+    def seconds(self) -> float:
+        return len(self.samples) / self.rate
+
+
+def arguments(description: str | None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("data", type=Path, help="the folder that holds the corpora")
+    return parser
+
+
+def utterances(folder: Path) -> list[Utterance]:
+    """Read a whole corpus. A figure from part of one would mislead."""
+    found = []
+    for item in read_input(folder):
+        if isinstance(item, Skipped):
+            raise SystemExit(item.reason)
+        found.append(item)
+    return found
+
+
+def load(corpus: Iterable[Utterance]) -> list[Clip]:
+    clips = []
+    for said in corpus:
+        audio, words = said.audio(), tuple(word.lower() for word in said.words or ())
+        clips.append(Clip(np.concatenate(list(audio)), audio.rate, said.speaker, words))
+    return clips
+
+
+def an4(data: Path) -> list[Utterance]:
+    """The 948 utterances of AN4's training part, in its own order."""
+    return [said for said in utterances(data / "an4") if "an4_clstk" in said.path.parts]
+
+
+def digit_strings(corpus: Iterable[Utterance]) -> list[Utterance]:
+    return [said for said in corpus if {word.lower() for word in said.words or ()} <= set(DIGITS)]
+
+
+def fsdd_strings(data: Path, seed: int = 0) -> list[Clip]:
+    """Butt each speaker's clips end to end, in random order, using each once. Speakers come one after another."""
+    rng, strings = random.Random(seed), []
+    clips = [(said.id.split("_"), said) for said in utterances(data / "fsdd" / "recordings")]
+    for speaker in ("george", "jackson", "nicolas", "yweweler"):
+        own = [(DIGITS[int(digit)], said) for (digit, name, _), said in clips if name == speaker]
+        rng.shuffle(own)
+        while len(own) >= (length := rng.choice(STRING_LENGTHS)):
+            words, parts = zip(*(own.pop() for _ in range(length)), strict=True)
+            loaded = load(parts)
+            strings.append(Clip(np.concatenate([clip.samples for clip in loaded]), loaded[0].rate, speaker, words))
+    return strings
+
+
+def shuffled(clips: Sequence[Clip], seed: int = 0) -> list[Clip]:
+    return random.Random(seed).sample(clips, len(clips))
+
+
+def unnamed(clips: Iterable[Clip]) -> list[Clip]:
+    return [clip._replace(speaker=None) for clip in clips]
+
+
+def errors_by_clip(recognizer: su.Recognizer, clips: Sequence[Clip]) -> list[PhoneErrors]:
+    """Decode every clip. One with a word that CMUdict lacks is heard, but has no reference to be scored against."""
+    lexicon, errors = read_lexicon(words={word for clip in clips for word in clip.words}), []
+    for clip in clips:
+        heard = [p for lattice in recognizer.stream(clip.samples, clip.rate, clip.speaker) for p in lattice.best_path()]
+        errors.append(phone_errors(heard, clip.words, lexicon) if lexicon.keys() >= set(clip.words) else PhoneErrors())
+    return errors
+
+
+def error_percent(errors: Iterable[PhoneErrors]) -> float:
+    return 100 * sum(errors, PhoneErrors()).rate
+
+
+def learn_digits(recognizer: su.Recognizer, clips: Iterable[Clip], seed: int) -> tuple[int, int, int]:
+    """Stream the clips once. Return the labelling errors, spurious units and read-out errors at the end."""
+    learner, labeller = su.Learner(n_units=len(DIGITS), seed=seed), Labeller(read_lexicon(words=DIGITS))
+    for clip in clips:
+        for lattice in recognizer.stream(clip.samples, clip.rate, clip.speaker):
+            learner.learn_one(lattice)
+    units = learner.units()
+    labelled = labeller.score(labeller.label(unit.features) for unit in units)
+    return labelled.errors, labelled.spurious, labeller.score(unit.phones for unit in units).errors
