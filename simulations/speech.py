@@ -18,13 +18,12 @@ STRING_LENGTHS = (2, 3, 4, 5, 7)
 
 class Clip(NamedTuple):
     samples: np.ndarray
-    rate: int
     speaker: str | None
     words: tuple[str, ...]
 
     @property
     def seconds(self) -> float:
-        return len(self.samples) / self.rate
+        return len(self.samples) / su.audio.RATE
 
 
 def arguments(description: str | None) -> argparse.ArgumentParser:
@@ -44,11 +43,7 @@ def utterances(folder: Path) -> list[Utterance]:
 
 
 def load(corpus: Iterable[Utterance]) -> list[Clip]:
-    clips = []
-    for said in corpus:
-        audio, words = said.audio(), tuple(word.lower() for word in said.words or ())
-        clips.append(Clip(np.concatenate(list(audio)), audio.rate, said.speaker, words))
-    return clips
+    return [Clip(said.audio().samples(), said.speaker, tuple(map(str.lower, said.words or ()))) for said in corpus]
 
 
 def an4(data: Path) -> list[Utterance]:
@@ -69,8 +64,7 @@ def fsdd_strings(data: Path, seed: int = 0) -> list[Clip]:
         rng.shuffle(own)
         while len(own) >= (length := rng.choice(STRING_LENGTHS)):
             words, parts = zip(*(own.pop() for _ in range(length)), strict=True)
-            loaded = load(parts)
-            strings.append(Clip(np.concatenate([clip.samples for clip in loaded]), loaded[0].rate, speaker, words))
+            strings.append(Clip(np.concatenate([said.audio().samples() for said in parts]), speaker, words))
     return strings
 
 
@@ -86,7 +80,7 @@ def errors_by_clip(recognizer: su.Recognizer, clips: Sequence[Clip]) -> list[Pho
     """Decode every clip. One with a word that CMUdict lacks is heard, but has no reference to be scored against."""
     lexicon, errors = read_lexicon(words={word for clip in clips for word in clip.words}), []
     for clip in clips:
-        heard = [p for lattice in recognizer.stream(clip.samples, clip.rate, clip.speaker) for p in lattice.best_path()]
+        heard = [p for lattice in recognizer.stream(clip.samples, speaker=clip.speaker) for p in lattice.best_path()]
         errors.append(phone_errors(heard, clip.words, lexicon) if lexicon.keys() >= set(clip.words) else PhoneErrors())
     return errors
 
@@ -99,8 +93,12 @@ def learn_digits(recognizer: su.Recognizer, clips: Iterable[Clip], seed: int) ->
     """Stream the clips once. Return the labelling errors, spurious units and read-out errors at the end."""
     learner, labeller = su.Learner(n_units=len(DIGITS), seed=seed), Labeller(read_lexicon(words=DIGITS))
     for clip in clips:
-        for lattice in recognizer.stream(clip.samples, clip.rate, clip.speaker):
+        for lattice in recognizer.stream(clip.samples, speaker=clip.speaker):
             learner.learn_one(lattice)
     units = learner.units()
     labelled = labeller.score(labeller.label(unit.features) for unit in units)
     return labelled.errors, labelled.spurious, labeller.score(unit.phones for unit in units).errors
+
+
+def print_row(*cells: object) -> None:
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)

@@ -33,8 +33,8 @@ class Recognizer:
     """A phone recogniser that adapts to each voice as it listens.
 
     `model` is "classic", "neural", the path of a trained file, or an `AcousticModel`. `encoder` names a folder or a
-    Hugging Face model to load a neural model's encoder from. The result does not depend on how
-    the audio is chunked, and no lattice depends on audio after its own end.
+    Hugging Face model to load a neural model's encoder from. The result does not depend on how the audio is chunked,
+    and no lattice depends on audio after its own end.
     """
 
     def __init__(
@@ -57,18 +57,16 @@ class Recognizer:
         self.start()
 
     def stream(
-        self, audio: Recording | Array | Iterable[Array], rate: int | None = None, speaker: str | None = None
+        self, audio: Recording | Array | Iterable[Array], rate: int = RATE, speaker: str | None = None
     ) -> Iterator[Lattice]:
         """Listen to one recording, and yield a lattice for each piece of speech in it.
 
-        `audio` is what `streamunits.audio.read` returns, or else one array or many chunks of samples at `rate`
-        (16,000 unless given). Recordings with the same `speaker` share what is learned of the voice.
+        `audio` is what `streamunits.audio.read` returns, or else one array or many chunks of samples at `rate`.
+        Recordings with the same `speaker` share what is learned of the voice.
         """
-        if isinstance(audio, Recording):
-            if rate not in (None, audio.rate):
-                raise InputError(f"{audio.path}: its sample rate is {audio.rate}, not {rate}")
-            rate = audio.rate
-        self.start(RATE if rate is None else rate, speaker)
+        if isinstance(audio, Recording) and rate != RATE:
+            raise InputError(f"{audio.path}: what is read from a file needs no rate, since it is resampled")
+        self.start(rate, speaker)
         for chunk in [audio] if isinstance(audio, np.ndarray) else audio:
             yield from self._hear(self._cut(chunk))
         yield from self.finish()

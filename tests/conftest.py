@@ -42,7 +42,7 @@ def synthetic():
 @pytest.fixture(scope="session")
 def clips(synthetic):
     """Each of the first of those with its samples, at 16 kHz."""
-    return [(utterance, np.concatenate(list(utterance.audio()))) for utterance in synthetic[:48]]
+    return [(utterance, utterance.audio().samples()) for utterance in synthetic[:48]]
 
 
 @pytest.fixture(scope="session")

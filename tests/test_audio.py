@@ -70,9 +70,11 @@ def test_steady_background_makes_no_piece_and_is_not_kept(level):
 def test_formats_read_alike_and_channels_are_averaged(tmp_path, talk, name, subtype):
     soundfile.write(tmp_path / name, np.column_stack([0.75 * talk, 0.25 * talk]), 22050, subtype)
     recording = read(tmp_path / name)
-    assert (recording.rate, recording.seconds) == (22050, len(talk) / 22050)
-    np.testing.assert_allclose(np.concatenate(list(recording)), talk / 2, atol=1e-4)
-    np.testing.assert_allclose(np.concatenate(list(read(tmp_path / name, 1, 2))), talk[22050:44100] / 2, atol=1e-4)
+    assert recording.seconds == len(talk) / 22050
+    np.testing.assert_allclose(recording.samples(), resample([talk / 2], 22050), atol=1e-4)
+    np.testing.assert_allclose(
+        read(tmp_path / name, 1, 2).samples(), resample([talk[22050:44100] / 2], 22050), atol=1e-4
+    )
 
 
 def test_samples_that_are_not_numbers_are_refused(tmp_path):

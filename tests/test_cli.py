@@ -94,6 +94,21 @@ def test_withholding_the_transcripts_changes_nothing_that_is_learned(run, tmp_pa
     assert "labelling_errors" in final(tmp_path / "told").keys() - final(tmp_path / "untold").keys()
 
 
+def test_words_with_no_pronunciation_are_listed(run, tmp_path, kaldi):
+    (kaldi / "text").write_text("001 ONE blicket\n")
+    (tmp_path / "empty").touch()
+    run("learn", kaldi, "--out", "out")
+    assert load(tmp_path / "out" / "run.json")["words_not_evaluated"] == ["blicket"]
+    assert "none of the words" in run("learn", kaldi, "--lexicon", "empty")[1]
+
+
+def test_ipa_does_not_crash_a_run_whose_output_is_ascii(tmp_path):
+    (tmp_path / "t.txt").write_text("ʃ ɔ\n", "utf-8")
+    command, ascii_only = [sys.executable, "-m", "streamunits", "learn", "t.txt"], {"PYTHONIOENCODING": "ascii"}
+    shown = subprocess.run(command, cwd=tmp_path, env=os.environ | ascii_only, capture_output=True, check=True).stdout
+    assert rb"\u0283" in shown
+
+
 @pytest.mark.parametrize("command", ["learn", "decode"])
 def test_each_bad_file_gets_one_line_and_the_rest_is_heard(run, tmp_path, synthetic, talk, command):
     (tmp_path / "empty.wav").touch()

@@ -49,6 +49,11 @@ def test_a_kaldi_directory(tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
+def test_the_speechocean_layout_has_its_audio_beside_the_data_directory(tmp_path):
+    write(tmp_path, {"train/wav.scp": "u WAVE/S1/u.WAV\n", "WAVE/S1/u.WAV": ""})
+    assert read_input(tmp_path / "train")[0].path == tmp_path / "WAVE/S1/u.WAV"
+
+
 def test_a_repeated_id_names_its_line(tmp_path):
     write(tmp_path, {"wav.scp": "a a.wav\na b.wav\n"})
     assert "wav.scp, line 2: a is listed twice" in read_input(tmp_path)[0].reason

@@ -106,8 +106,8 @@ def test_scraps_of_audio_give_at_most_one_lattice(classic, talk, length):
 @pytest.mark.parametrize(
     ("audio", "rate", "cause"),
     [
-        (np.full(9, np.nan), None, "not finite"),
-        (np.zeros((2, 9000)), None, "shape"),
+        (np.full(9, np.nan), 16_000, "not finite"),
+        (np.zeros((2, 9000)), 16_000, "shape"),
         (np.zeros(9), 0, "sample rate"),
     ],
 )

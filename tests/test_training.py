@@ -92,6 +92,7 @@ def test_another_language_from_a_kaldi_directory_with_plp_and_an_incomplete_lexi
     (tmp_path / "wav.scp").write_text("".join(f"{said.id} {said.path}\n" for said in corpus) + "gone gone.wav\n")
     (tmp_path / "text").write_text("".join(f"{said.id} {'é '.join(said.words)}é\n" for said in corpus), "utf-8")
     options = "--out model --lexicon lexicon --features plp --states 100 --gaussians 150 --copies 1 --mpe 0"
+    options += " --no-speaker-adaptive"
     command = [sys.executable, "-m", "streamunits", "train", ".", *options.split()]
     finished = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
     assert "skipped gone.wav" in finished.stderr
@@ -141,6 +142,11 @@ def test_corpora_that_cannot_train_a_model_are_refused(corpus, tmp_path):
     ]:
         with pytest.raises(su.InputError, match=cause):
             train(items, tmp_path / "model", SMALL)
+
+
+def test_an_impossible_size_is_refused_before_any_training():
+    with pytest.raises(su.InputError, match="emllt for 40 features"):
+        Recipe(precision="emllt", precision_size=20)
 
 
 def test_tying_groups_the_contexts_that_sound_alike():

@@ -43,7 +43,7 @@ def main() -> None:
     for name, clips in sets.items():
         conditions = [(True, clips), (True, speech.unnamed(speech.shuffled(clips))), (False, clips)]
         rates = [speech.error_percent(speech.errors_by_clip(su.Recognizer(model, a), own)) for a, own in conditions]
-        print(f"| {name} ({len(clips)})", *(f"{rate:.1f}" for rate in rates), "", sep=" | ", flush=True)
+        speech.print_row(f"{name} ({len(clips)})", *(f"{rate:.1f}" for rate in rates))
 
     print("\n| AN4 digit strings | Labelling errors (range) | Spurious units | Read-out errors |\n|---|---|---|---|")
     for name, clips in {"with ids": digits, "no ids": speech.unnamed(digits)}.items():

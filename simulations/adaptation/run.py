@@ -33,7 +33,7 @@ def curve(model: AcousticModel, name: str, clips: list[speech.Clip], n_orders: i
             rates = [speech.error_percent(compress(errors[adapt], chosen)) for adapt in (False, True)]
             span = "first utterance" if not low else f"{low:.0f}–{high} s"
             cells = [name, span, sum(chosen), f"{rates[0]:.1f}", f"{rates[1]:.1f}", f"{rates[1] / rates[0] - 1:+.0%}"]
-            print("", *cells, "", sep=" | ", flush=True)
+            speech.print_row(*cells)
 
 
 def an_hour_of(kind: str) -> Iterator[np.ndarray]:

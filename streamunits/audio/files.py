@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
-from streamunits.audio.resampler import HIGHEST_RATE, LOWEST_RATE
+from streamunits.audio.resampler import HIGHEST_RATE, LOWEST_RATE, Resampler
 from streamunits.errors import InputError, require_count
 from streamunits.numerics import Array
 
@@ -17,18 +17,27 @@ _BLOCK_SAMPLES = 1 << 16
 
 @dataclass(frozen=True)
 class Recording:
-    """A stretch of a sound file. Iterating over it gives blocks of mono float32 samples at `rate`."""
+    """A stretch of a sound file. Iterating over it gives blocks of mono float32 samples at 16 kHz."""
 
     path: Path
-    rate: int
+    file_rate: int
     first_sample: int
     n_samples: int
 
     @property
     def seconds(self) -> float:
-        return self.n_samples / self.rate
+        return self.n_samples / self.file_rate
 
     def __iter__(self) -> Iterator[Array]:
+        resampler = Resampler(self.file_rate)
+        yield from map(resampler.push, self._blocks())
+        yield resampler.flush()
+
+    def samples(self) -> Array:
+        """Return the whole stretch at once."""
+        return np.concatenate(list(self))
+
+    def _blocks(self) -> Iterator[Array]:
         try:
             with self.path.open("rb") as raw, soundfile.SoundFile(raw.fileno(), closefd=False) as file:
                 if self.first_sample:

@@ -26,7 +26,10 @@ def read_kaldi(folder: Path) -> Iterator[Utterance | Skipped]:
             yield Skipped(name, f"{folder / 'wav.scp'}: {recording} is a shell command, which is never run")
         else:
             words = tuple(texts[name].split()) if name in texts else None
-            yield Utterance(name, folder / location, speakers.get(name) or None, start, end, words=words)
+            path, outside = folder / location, folder.absolute().parent / location
+            # speechocean762, for one, has its data directories beside the audio that they list.
+            path = outside if not path.exists() and outside.exists() else path
+            yield Utterance(name, path, speakers.get(name) or None, start, end, words=words)
 
 
 def _span(segment: str) -> tuple[str, float, float | None] | None:

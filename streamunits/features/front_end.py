@@ -16,7 +16,7 @@ class FrontEnd(ABC):
     reach: ClassVar[int]  # neighbours spliced on each side
     normalises: ClassVar[bool] = True
     warps: ClassVar[tuple[float, ...]] = (1.0,)  # the frequency warps to choose among for a voice
-    n_derivatives: ClassVar[int | None] = None  # used in place of a learned projection, if given
+    n_features: ClassVar[int | None] = None  # if given, derivatives make up this many, in place of a learned projection
 
     def load(self) -> object:
         """Fetch whatever the front end needs, so that a lack of it is reported before any audio is heard."""

@@ -16,7 +16,7 @@ class PLP(FrontEnd):
     name = "plp"
     reach = 6
     warps = (1.0, 0.96, 1.04, 0.92, 1.08, 0.88, 1.12, 0.84, 1.16)
-    n_derivatives = 3
+    n_features = 4 * (_ORDER + 1)
 
     def analyse(self, samples: Array, warp: float = 1.0) -> Array:
         return mel_energies(samples, warp)

@@ -32,7 +32,9 @@ def unused_folder(name: str) -> Path:
 
 
 @contextmanager
-def results(out: Path, overwrite: bool, listener: Listener, command: str, settings: dict[str, Any]) -> Iterator[Path]:
+def results(
+    out: Path, overwrite: bool, listener: Listener, command: str, settings: dict[str, Any], **extra: Any
+) -> Iterator[Path]:
     """Yield a folder to write results in. They move to `out`, with `run.json`, only once all are written.
 
     Raises `InputError` at the end if nothing was heard, leaving any earlier results as they were.
@@ -54,6 +56,7 @@ def results(out: Path, overwrite: bool, listener: Listener, command: str, settin
         record = {
             "command": command,
             **listener.record(),
+            **extra,
             "seed": settings.get("seed"),
             "settings": listener.settings | settings,
             "versions": {"python": platform.python_version(), **{name: version(name) for name in _LIBRARIES}},

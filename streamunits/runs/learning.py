@@ -4,9 +4,10 @@ import csv
 import json
 from pathlib import Path
 
-from streamunits.corpora import read_lexicon
-from streamunits.corpora.lexicon import DATA
+from streamunits.corpora import Lexicon, read_lexicon
+from streamunits.corpora.lexicon import DATA, spelling
 from streamunits.corpora.transcripts import split_characters
+from streamunits.errors import InputError
 from streamunits.evaluation import Labeller, LearningCurve, Point
 from streamunits.learner import Learner
 from streamunits.runs.folder import results, write_json
@@ -25,9 +26,10 @@ def learn(
     command: str = "learn",
 ) -> LearningCurve:
     """Hear everything once, and write the results to `out`. `lexicon` is for the evaluator alone."""
-    curve = LearningCurve(_labeller(listener, lexicon))
+    labeller, unpronounced = _labeller(listener, lexicon)
+    curve = LearningCurve(labeller)
     settings = {**learner.settings(), "lexicon": lexicon and str(lexicon)}
-    with results(out, overwrite, listener, command, settings) as folder:
+    with results(out, overwrite, listener, command, settings, words_not_evaluated=unpronounced) as folder:
         with (
             (folder / "segmented.txt").open("w", encoding="utf-8") as segmented,
             (folder / "utterances.txt").open("w", encoding="utf-8") as ids,
@@ -68,14 +70,16 @@ def demo(out: Path, watcher: Watcher | None = None) -> tuple[Learner, LearningCu
     return learner, learn(Listener([DATA / "demo"], watcher=watcher), learner, out, None, replaceable, "demo")
 
 
-def _labeller(listener: Listener, lexicon: Path | None) -> Labeller | None:
-    """The vocabulary is every word of the inputs' transcripts whose pronunciation is known."""
-    spoken = {word for said in listener.utterances if said.phones is None for word in said.words or ()}
+def _labeller(listener: Listener, lexicon: Path | None) -> tuple[Labeller | None, list[str]]:
+    """The vocabulary is the words of the inputs' transcripts. Also return those that have no pronunciation."""
+    spoken = {spelling(word) for said in listener.utterances if said.phones is None for word in said.words or ()}
     spelled = {word for said in listener.utterances if said.phones for word in said.words or ()}
-    vocabulary = read_lexicon(lexicon, spoken) if spoken else {}
-    if lexicon and not spoken:
-        vocabulary = read_lexicon(lexicon)  # with no transcripts, the lexicon says which words to expect
+    # With no transcripts, a lexicon says which words to expect.
+    vocabulary = read_lexicon(lexicon, spoken or None) if spoken or lexicon else {}
+    if lexicon and not vocabulary:
+        raise InputError(f"{lexicon}: has none of the words in the transcripts" if spoken else f"{lexicon}: is empty")
+    unpronounced = sorted(spoken - vocabulary.keys())
     # English intruders would mean nothing among another language's phones.
-    english = bool(vocabulary) and lexicon is None
+    intruders: Lexicon | None = None if vocabulary and lexicon is None else {}
     vocabulary |= {word: [split_characters(word)] for word in spelled}
-    return Labeller(dict(sorted(vocabulary.items())), None if english else {}) if vocabulary else None
+    return Labeller(dict(sorted(vocabulary.items())), intruders) if vocabulary else None, unpronounced

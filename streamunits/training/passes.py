@@ -13,6 +13,7 @@ from joblib import Parallel, delayed
 from streamunits.acoustic import AcousticModel, Statistics, Topology
 from streamunits.adaptation import TransformStatistics, estimate_transform, transform_of
 from streamunits.decoder import PhoneLoop, align
+from streamunits.errors import InputError
 from streamunits.numerics import Array
 from streamunits.training.lda import ClassScatter
 from streamunits.training.mpe import MPEStatistics, mpe_scale
@@ -84,7 +85,10 @@ class Passes:
             shard.save_alignment(np.concatenate(alignments))
             return failed
 
-        return [name for failed in self.map(work) for name in failed]
+        too_short = [name for failed in self.map(work) for name in failed]
+        if len(too_short) == sum(len(shard.utterances) for shard in self.shards):
+            raise InputError("no utterance is long enough for its transcript")
+        return too_short
 
     def moments(self, topology: Topology, projection: Array) -> Array:
         return self._total(projection, lambda copy: context_moments(copy.features, copy.contexts, topology.states.size))

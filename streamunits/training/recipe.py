@@ -28,6 +28,7 @@ class Recipe:
         if self.precision not in STRUCTURES:
             raise InputError(f"the precision must be one of {', '.join(STRUCTURES)}, not {self.precision!r}")
         require_count("dimensions", self.dimensions, 2, 100)
+        STRUCTURES[self.precision].checked_size(self.front_end.n_features or self.dimensions, self.precision_size)
         require_count("states", self.states, 0, 20_000)
         require_count("gaussians", self.gaussians, 1, 200_000)
         require_count("augmented copies", self.augmented_copies, 0, 100)

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from streamunits.acoustic import AcousticModel
+from streamunits.corpora import Lexicon
 from streamunits.decoder import PhoneLoop, frame_posteriors
 from streamunits.evaluation import phone_errors
 from streamunits.numerics import Array
@@ -43,7 +44,7 @@ class ScaleTrials:
         # A word of unknown pronunciation costs every candidate insertions, which would favour the terse ones.
         scorable = len(frames) == len(truth)
         spoken = [str(label) for label in Reference.of(contexts, model.topology).labels if label and scorable]
-        spelling = {label: [(topology.phones[int(label)],)] for label in spoken}
+        spelling: Lexicon = {label: [(topology.phones[int(label)],)] for label in spoken}
 
         loop = PhoneLoop(topology, model.acoustic_scale, model.language_scale, _WIDE_BEAM)
         decoded = loop.decode(model.mixtures.scorer.log_likelihoods(features))

@@ -6,11 +6,9 @@ from itertools import groupby
 
 import numpy as np
 
-from streamunits.audio import Resampler
 from streamunits.corpora import Skipped, Utterance
 from streamunits.errors import InputError
 from streamunits.features import FrontEnd, Normaliser
-from streamunits.numerics import Array
 
 Session = list[Utterance]
 
@@ -85,12 +83,6 @@ def _sessions(timed: list[tuple[Utterance, float]]) -> list[Session]:
     return sessions
 
 
-def samples_of(utterance: Utterance) -> Array:
-    recording = utterance.audio()
-    resampler = Resampler(recording.rate)
-    return np.concatenate([*map(resampler.push, recording), resampler.flush()])
-
-
 def typical_voice(sessions: list[Session], front_end: FrontEnd) -> Normaliser:
     """Average the moments of a sample of the sessions."""
     if not front_end.normalises:
@@ -98,5 +90,5 @@ def typical_voice(sessions: list[Session], front_end: FrontEnd) -> Normaliser:
     normalisers = []
     for session in sessions[:: -(-len(sessions) // 60)]:
         normalisers.append(Normaliser())
-        front_end.normalise(front_end.analyse(samples_of(session[0])), normalisers[-1])
+        front_end.normalise(front_end.analyse(session[0].audio().samples()), normalisers[-1])
     return Normaliser(*np.mean([(own.mean, own.variance) for own in normalisers], axis=0))

@@ -14,7 +14,7 @@ from streamunits.corpora import Utterance
 from streamunits.features import FrontEnd, Normaliser
 from streamunits.numerics import Array
 from streamunits.training.augment import Condition
-from streamunits.training.sessions import Session, samples_of
+from streamunits.training.sessions import Session
 
 _PIECE_FRAMES = (100, 500)
 _SESSIONS_PER_SHARD = 12
@@ -56,8 +56,9 @@ class Shard:
         """Analyse the audio. Given a model, each session takes the frequency warp that suits that model best."""
         self.folder.mkdir(exist_ok=True)
         rng = np.random.default_rng(self.seed)
-        audio = [[samples_of(utterance) for utterance in session] for session in self.sessions]
+        audio = [[utterance.audio().samples() for utterance in session] for session in self.sessions]
         warps = self._warps(audio, warper) if warper else np.ones(len(audio))
+        unfinished = self.folder / "unfinished.npz"  # warping reads the file that it then replaces
         for copy in range(self.n_copies):
             frames, originals, sessions, n_before = [], [], [0], 0
             for session, warp in zip(audio, warps, strict=True):
@@ -83,12 +84,13 @@ class Shard:
                     n_before += len(samples) // HOP
                 sessions.append(sum(map(len, frames)))
             np.savez(
-                self.file("frames", copy),
+                unfinished,
                 frames=np.concatenate(frames),
                 originals=np.concatenate(originals),
                 utterances=np.cumsum([0, *map(len, frames)]),
                 sessions=sessions,
             )
+            unfinished.replace(self.file("frames", copy))
 
     def _warps(self, audio: list[list[Array]], model: AcousticModel) -> Array:
         alignments = iter(np.split(self.contexts(), self._saved("utterances", 0)[1:-1]))

@@ -53,8 +53,8 @@ class Stages:
     def tied(self, topology: Topology, typical: Normaliser, n_gaussians: int) -> AcousticModel:
         """Build a context-dependent STC model on the current alignments."""
         passes, recipe, front_end = self.passes, self.recipe, self.passes.shards[0].front_end
-        if front_end.n_derivatives:
-            projection = front_end.derivatives(len(typical.mean), front_end.n_derivatives)
+        if front_end.n_features:
+            projection = front_end.derivatives(len(typical.mean), front_end.n_features // len(typical.mean) - 1)
         else:
             projection = passes.class_scatter(topology.states).projection(recipe.dimensions)
         model = self._single_gaussians(typical, projection, topology, recipe.states)

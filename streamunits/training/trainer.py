@@ -80,6 +80,7 @@ class Trainer:
         self.start = AcousticModel.load(start_from) if start_from else None
         self.front_end = self.start.front_end if self.start else recipe.front_end
         self.front_end.load()
+        self._too_short: set[str] = set()
         self.split = split = split_corpus(corpus, recipe.hours, self.progress.skipped)
         utterances = [utterance for session in split.training + split.held_out for utterance in session]
         pronunciations = read_lexicon(lexicon, {word for utterance in utterances for word in utterance.words or ()})
@@ -171,7 +172,8 @@ class Trainer:
 
     def _align(self, stages: Stages, model: AcousticModel) -> None:
         failed = stages.passes.align(model)
-        for name in failed:
+        fresh, self._too_short = [name for name in failed if name not in self._too_short], set(failed)
+        for name in fresh:
             self.progress.skipped(Skipped(name, f"{name}: the audio is too short for its transcript"))
         for sessions in (self.split.training, self.split.held_out):
             if {utterance.id for session in sessions for utterance in session} <= set(failed):

@@ -20,6 +20,7 @@ from typing import ClassVar, Self
 
 import numpy as np
 
+from streamunits.errors import require_count
 from streamunits.numerics import Array
 
 _HALVINGS = 8
@@ -62,6 +63,18 @@ class Precision(ABC):
     @abstractmethod
     def initialise(cls, samples: Samples, size: int | None = None) -> Self:
         """Build the structure from floored full statistics. `size` is the structure's one free dimension."""
+
+    @classmethod
+    def sizes(cls, d: int) -> tuple[int, int, int]:
+        """Return the least, the default and the greatest `size` for d features."""
+        return d, d, d
+
+    @classmethod
+    def checked_size(cls, d: int, size: int | None) -> int:
+        least, default, greatest = cls.sizes(d)
+        size = default if size is None else size
+        require_count(f"the size of {cls.name} for {d} features", size, least, greatest)
+        return size
 
     @abstractmethod
     def update_basis(self, samples: Samples) -> Self:

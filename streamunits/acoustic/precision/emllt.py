@@ -12,7 +12,6 @@ from streamunits.acoustic.precision.base import Samples
 from streamunits.acoustic.precision.hlda import HLDA
 from streamunits.acoustic.precision.rank_one import RankOne
 from streamunits.acoustic.precision.stc import STC
-from streamunits.errors import require_count
 from streamunits.numerics import Array, kernel
 
 _SWEEPS = 3
@@ -23,11 +22,14 @@ class EMLLT(RankOne):
     name = "emllt"
 
     @classmethod
+    def sizes(cls, d: int) -> tuple[int, int, int]:
+        return d, d + d // 2, 2 * d
+
+    @classmethod
     def initialise(cls, samples: Samples, size: int | None = None) -> Self:
         """Stack an STC transform on the HLDA transform of the components that it fits worst."""
         d = samples.means.shape[1]
-        n_extra = d // 2 if size is None else size - d
-        require_count("the number of basis vectors", d + n_extra, d, 2 * d)
+        n_extra = cls.checked_size(d, size) - d
         stc = STC.initialise(samples)
         # An HLDA of all components would repeat most of the STC rows, and so add nothing.
         misfit = -np.linalg.slogdet(samples.covariances)[1] - stc.log_determinants()

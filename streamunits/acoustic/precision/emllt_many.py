@@ -12,7 +12,6 @@ import numpy as np
 from streamunits.acoustic.precision.base import Samples
 from streamunits.acoustic.precision.emllt import EMLLT
 from streamunits.acoustic.precision.rank_one import RankOne
-from streamunits.errors import require_count
 from streamunits.numerics import Array
 
 MOST_TRANSFORMS = 16  # scoring and adaptation cost grows with the total number of basis vectors
@@ -22,10 +21,13 @@ class ManyEMLLT(RankOne):
     name = "emllt-many"
 
     @classmethod
+    def sizes(cls, d: int) -> tuple[int, int, int]:
+        return 1, 4, MOST_TRANSFORMS
+
+    @classmethod
     def initialise(cls, samples: Samples, size: int | None = None) -> Self:
         """Form classes by halving the heaviest along the main axis of its means."""
-        n_classes = 4 if size is None else size
-        require_count("the number of transforms", n_classes, 1, min(MOST_TRANSFORMS, len(samples.means)))
+        n_classes = min(cls.checked_size(samples.means.shape[1], size), len(samples.means))
         classes = [np.arange(len(samples.means))]
         while len(classes) < n_classes:
             classes.sort(key=lambda members: samples.occupancy[members].sum() * (len(members) > 1))

@@ -9,7 +9,6 @@ import numpy as np
 
 from streamunits.acoustic.precision.base import Samples
 from streamunits.acoustic.precision.stc import STC
-from streamunits.errors import require_count
 from streamunits.numerics import Array
 
 
@@ -17,11 +16,14 @@ class HLDAPMM(STC):
     name = "hlda-pmm"
 
     @classmethod
+    def sizes(cls, d: int) -> tuple[int, int, int]:
+        return 1, max(1, 3 * d // 4), d
+
+    @classmethod
     def _first_guess(cls, samples: Samples, size: int | None) -> Self:
         """Start from LDA, whose least discriminating directions are the nuisance."""
         d = samples.means.shape[1]
-        n_useful = max(1, 3 * d // 4) if size is None else size
-        require_count("the number of useful dimensions", n_useful, 1, d)
+        n_useful = cls.checked_size(d, size)
         whitener = np.linalg.inv(np.linalg.cholesky(samples.average(samples.covariances)))
         _, directions = np.linalg.eigh(whitener @ between(samples) @ whitener.T)
         return cls(directions.T[::-1] @ whitener, np.ones(samples.means.shape), d - n_useful)

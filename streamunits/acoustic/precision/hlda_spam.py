@@ -18,6 +18,10 @@ class HLDASPAM(SPAM):
     name = "hlda-spam"
 
     @classmethod
+    def sizes(cls, d: int) -> tuple[int, int, int]:
+        return SPAM.sizes(HLDA.checked_size(d, None))
+
+    @classmethod
     def initialise(cls, samples: Samples, size: int | None = None) -> Self:
         hlda = HLDA.initialise(samples)
         n_useful = len(hlda.basis) - hlda.n_nuisance

@@ -9,7 +9,6 @@ from typing import Self
 import numpy as np
 
 from streamunits.acoustic.precision.base import Precision, Samples
-from streamunits.errors import require_count
 from streamunits.numerics import Array
 
 _STEPS = 5
@@ -19,6 +18,10 @@ _SHRINKAGE_FRAMES_PER_DIMENSION = 2.0
 
 class SPAM(Precision):
     name = "spam"
+
+    @classmethod
+    def sizes(cls, d: int) -> tuple[int, int, int]:
+        return 1, d, d * (d + 1) // 2
 
     @property
     def matrices(self) -> Array:
@@ -33,8 +36,7 @@ class SPAM(Precision):
     def initialise(cls, samples: Samples, size: int | None = None) -> Self:
         """Take the average precision, then the top singular vectors of how the inverse covariances differ from it."""
         n_components, d = samples.means.shape
-        n = d if size is None else size
-        require_count("the number of basis matrices", n, 1, d * (d + 1) // 2)
+        n = cls.checked_size(d, size)
         pooled = samples.average(samples.covariances)
         whitener = np.linalg.inv(np.linalg.cholesky(pooled))
         whitened = whitener @ samples.covariances @ whitener.T
