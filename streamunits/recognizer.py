@@ -128,11 +128,12 @@ class Recognizer:
             pooled.remember(hearing.evidence)
             voice.remember(hearing.evidence)
             voice.amounts = voice.estimate(model)
-            speech = hearing.confidence > 0
-            adapted = apply_transform(voice.transform(model), frames[speech])
-            self._gaussians.hear(adapted, hearing.states[speech], hearing.confidence[speech])
+            # Silence adapts too. Left as it was, it would lose the room's hum to whichever phone first took some.
+            self._gaussians.hear(apply_transform(voice.transform(model), frames), hearing.states, hearing.confidence)
             if len(model.front_end.warps) > 1:
-                voice.score_warps(warp_scores(model, piece.samples, hearing.states, hearing.confidence))
+                voice.score_warps(
+                    warp_scores(model, piece.samples, hearing.states, hearing.confidence * hearing.speech)
+                )
         return hearing.lattice
 
     def _search(self, scores: Array, piece: Piece) -> Lattice:
@@ -146,8 +147,8 @@ class Recognizer:
         contexts = align(topology, PhoneGraph.string(lattice.labels[lattice.best_arcs]), scores)
         assert contexts is not None, "the search found this path through these frames"
         phones, states = topology.owners.ravel()[contexts], topology.states.ravel()[contexts]
-        confidence = frame_posteriors(lattice)[np.arange(len(phones)), phones] * (phones > 0)
-        speech = confidence > 0
+        confidence = frame_posteriors(lattice)[np.arange(len(phones)), phones]
+        speech = phones > 0
         evidence = TransformStatistics.gather(
             self.model.mixtures,
             frames[speech],
@@ -155,11 +156,12 @@ class Recognizer:
             states[speech],
             EVIDENCE_PER_FRAME * confidence[speech],
         )
-        return _Hearing(lattice, states, confidence, evidence)
+        return _Hearing(lattice, states, confidence, speech, evidence)
 
 
 class _Hearing(NamedTuple):
     lattice: Lattice
     states: Array
-    confidence: Array  # 0 in silence, which says nothing of the voice
+    confidence: Array
+    speech: Array  # the frames that are not silence, which alone say anything of the voice
     evidence: TransformStatistics

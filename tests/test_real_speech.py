@@ -31,3 +31,9 @@ def test_the_digits_of_an4_are_learned_in_one_pass(classic, an4):
 def test_adaptation_helps_on_fsdd(classic, corpora):
     clips = speech.fsdd_strings(corpora)
     assert error_percent(classic, clips) <= 0.95 * error_percent(classic, clips, adapt=False)
+
+
+def test_adaptation_does_no_harm_on_open_vocabulary_speech(classic, corpora):
+    held_out = [said for said in speech.utterances(corpora / "librispeech") if said.speaker == "4680"]
+    clips = speech.load(held_out[:25])
+    assert error_percent(classic, clips) < error_percent(classic, clips, adapt=False)

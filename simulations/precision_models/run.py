@@ -23,8 +23,9 @@ from streamunits.numerics import one_blas_thread
 from streamunits.training import Recipe, Trainer
 
 RECIPE = Recipe(dimensions=52, gaussians=3000, augmented_copies=1, speaker_adaptive=False, mpe_iterations=4, hours=3)
-TEST_UTTERANCES = 20  # from each of four LibriSpeech speakers
-ROWS = {MFCC(): list(STRUCTURES), PLP(): ["stc", "hlda"]}
+TEST_UTTERANCES = 12  # from each of four LibriSpeech speakers
+ONE_AN4_SPEAKER_IN = 3
+ROWS = {MFCC(): list(STRUCTURES), PLP(): ["stc"]}
 
 
 def train_pair(trainer: Trainer, base: AcousticModel, structure: str) -> tuple[AcousticModel, AcousticModel]:
@@ -53,7 +54,9 @@ def main() -> None:
     corpus = [said for said in librispeech if said.speaker not in unheard]
     corpus += speech.utterances(options.data / "speechocean762")
     tests = ([said for said in librispeech if said.speaker == speaker][:TEST_UTTERANCES] for speaker in unheard)
-    sets = [speech.load(chain(*tests)), speech.load(speech.an4(options.data))]
+    an4 = speech.an4(options.data)
+    chosen = sorted({said.speaker for said in an4})[::ONE_AN4_SPEAKER_IN]
+    sets = [speech.load(chain(*tests)), speech.load(said for said in an4 if said.speaker in chosen)]
     print("| Features | Structure | Parameters | LibriSpeech ML | MPE | AN4 ML | MPE | Speed |\n" + "|---" * 8 + "|")
     for front_end, structures in ROWS.items():
         trainer = Trainer(corpus, options.work, replace(RECIPE, front_end=front_end), jobs=options.jobs)

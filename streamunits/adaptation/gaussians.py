@@ -11,9 +11,10 @@ import numpy as np
 from streamunits.acoustic import AcousticModel, Statistics
 from streamunits.numerics import Array
 
-_BATCH_FRAMES = 500  # of speech, between updates
-_HALF_LIFE_FRAMES = 12_000.0
-_PRIOR_FRAMES = 12.0  # the weight of a component's trained Gaussian
+_BATCH_FRAMES = 700  # between updates
+_HALF_LIFE_FRAMES = 18_000.0
+_PRIOR_FRAMES = 12.0  # the weight of a component's trained mean
+_PRECISION_PRIOR_FRAMES = 100.0  # heavier, because a Gaussian that picks its own frames finds itself too narrow
 _FLUKE_FRAMES = 20.0  # a few frames are probably one token, perhaps misheard, and count for less than their number
 _NOTICEABLE = 0.05  # a component is refitted once this part of its evidence has come or faded
 
@@ -46,6 +47,9 @@ class GaussianAdaptation:
             trained = mixtures.select(stale)
             heard = Statistics(self._sums[stale])
             heard = heard.weighted(heard.occupancy / (heard.occupancy + _FLUKE_FRAMES))
-            posterior = heard + Statistics.expected(trained).weighted(_PRIOR_FRAMES)
+            posterior = heard + Statistics.expected(trained).weighted(_PRECISION_PRIOR_FRAMES)
             fitted = posterior.fit(trained, self._model.variance_floor, whole_model=False)
+            totals = heard.sums[:, -frames.shape[1] - 1 : -1] + _PRIOR_FRAMES * trained.means
+            means = totals / (heard.occupancy[:, None] + _PRIOR_FRAMES)
+            fitted = replace(fitted, means=trained.precision.tie_means(means, trained.means))
             self.scorer.linear_form[stale], self._changed[stale] = fitted.scorer.linear_form, 0

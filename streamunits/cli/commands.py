@@ -133,7 +133,7 @@ def train(
     dimensions: Annotated[int, Option(help="Features left after LDA.")] = 40,
     states: Annotated[int, Option(help="The most tied states; 0 ignores context.")] = 600,
     gaussians: Annotated[int, Option(help="The most Gaussians.")] = 8000,
-    copies: Annotated[int, Option(help="Augmented copies of the corpus.")] = 3,
+    copies: Annotated[int, Option(help="Augmented copies of the corpus.")] = 2,
     mpe: Annotated[int, Option(help="MPE iterations; 0 stops after maximum likelihood.")] = 8,
     exact_smoothing: Annotated[bool, Option("--exact-smoothing", help="Find MPE's D from full statistics.")] = False,
     speaker_adaptive: Annotated[bool, Option(help="Train on features adapted to each speaker.")] = True,

@@ -9,7 +9,7 @@ import numpy as np
 
 from streamunits.acoustic import Topology
 from streamunits.audio import HOP, RATE
-from streamunits.decoder.sweep import Direction, find_halves, find_nodes, join_halves, sweep
+from streamunits.decoder.sweep import Demiphones, find_halves, find_nodes, join_halves, sweep
 from streamunits.lattice import Lattice
 from streamunits.numerics import Array
 
@@ -31,14 +31,11 @@ class PhoneLoop:
         states, boundary = topology.states, topology.boundary
         # Every frame is charged for staying, so each state's one departure is charged the difference.
         log_leave = acoustic_scale * (np.log1p(-np.exp(topology.log_stay)) - topology.log_stay)[states]
-        closing = log_leave[:boundary].sum(axis=0).astype(np.float32)
-        opening = (log_leave[boundary:].sum(axis=0) + language_scale * topology.log_unigram).astype(np.float32)
-        chains = states.astype(np.uint32)
-        mirrored = np.ascontiguousarray(chains[::-1].transpose(0, 2, 1))
-        self._forward = Direction(chains.reshape(len(states), -1), boundary, closing.ravel(), opening.ravel())
-        self._backward = Direction(
-            mirrored.reshape(len(states), -1), len(states) - boundary, opening.T.ravel(), closing.T.ravel()
-        )
+        before, after = np.indices(states.shape[1:])
+        self._closing = _demiphones(states[:boundary], before, log_leave[:boundary].sum(axis=0))
+        log_opening = log_leave[boundary:].sum(axis=0) + language_scale * topology.log_unigram
+        self._opening = _demiphones(states[boundary:], after, log_opening)
+        self._backwards = [half._replace(states=half.states[::-1].copy()) for half in (self._opening, self._closing)]
 
     def decode(self, log_likelihoods: Array, start_seconds: float = 0.0) -> Lattice:
         """Search (frames, states) scores. There must be at least one frame for each state of a phone."""
@@ -47,13 +44,12 @@ class PhoneLoop:
         scores -= scores.max(axis=1, keepdims=True)  # keeps float32 sums small, and is the same for all paths
         scores *= np.float32(self.acoustic_scale)
         reversed_scores = np.ascontiguousarray(scores[::-1])
-        ahead, behind = (
-            sweep(scores, self._forward, n_phones),
-            sweep(reversed_scores, self._backward, n_phones),
-        )
-        best = float(ahead.boundaries[-1, ::n_phones].max())
+        closing, opening, (closing_backwards, opening_backwards) = self._closing, self._opening, self._backwards
+        ahead = sweep(scores, closing, opening, n_phones)
+        behind = sweep(reversed_scores, closing_backwards, opening_backwards, n_phones)
+        best = float(ahead.boundaries[-1, closing.of_pair[::n_phones]].max())
 
-        times, pairs, shortfalls = find_nodes(ahead.boundaries, behind.boundaries, n_phones, best, self.beam)
+        times, pairs, shortfalls = find_nodes(ahead.boundaries, behind.boundaries, closing, opening, best, self.beam)
         beam, room = self.beam, _NODES_PER_FRAME * n_frames
         if len(times) > room:
             beam = float(np.partition(shortfalls, room)[room])
@@ -61,13 +57,14 @@ class PhoneLoop:
         lowest = best - beam - _ROUNDING_ALLOWANCE
 
         preceding, following = np.divmod(pairs, n_phones)
-        mirrored = following * n_phones + preceding
+        before = ahead.boundaries[times, closing.of_pair[pairs]].astype(float)
+        after = behind.boundaries[n_frames - times, opening.of_pair[pairs]].astype(float)
         candidates = np.argsort(preceding, kind="stable")
         sources, targets, log_weights = join_halves(
-            find_halves(scores, self._forward, ahead, behind, times, pairs, lowest),
-            find_halves(reversed_scores, self._backward, behind, ahead, n_frames - times, mirrored, lowest),
-            ahead.boundaries[times, pairs],
-            behind.boundaries[n_frames - times, mirrored],
+            find_halves(scores, opening, behind, times, pairs, lowest - before),
+            find_halves(reversed_scores, opening_backwards, ahead, n_frames - times, pairs, lowest - after),
+            before,
+            after,
             following,
             candidates,
             np.searchsorted(preceding[candidates], np.arange(n_phones + 1)),
@@ -81,6 +78,22 @@ class PhoneLoop:
         node_seconds = start_seconds + FRAME_SECONDS * np.concatenate([[0], times[distinct]])
         labels = following[sources].astype(np.int32)
         return Lattice(self.topology.phones, node_seconds, numbers[sources], numbers[targets], labels, log_weights)
+
+
+def _demiphones(states: Array, phones: Array, log_costs: Array) -> Demiphones:
+    """Merge the pairs of phones whose half on one side is the same. Arguments end in the axes (P, P)."""
+    keys = np.vstack([phones.ravel(), states.reshape(len(states), -1)])
+    distinct, examples, of_pair = np.unique(keys, axis=1, return_index=True, return_inverse=True)
+    of_pair = of_pair.ravel()
+    # Unsigned indices spare the kernels a check for negative ones.
+    return Demiphones(
+        np.ascontiguousarray(distinct[1:], np.uint32),
+        distinct[0].astype(np.uint32),
+        log_costs.ravel()[examples].astype(np.float32),
+        of_pair.astype(np.uint32),
+        np.argsort(of_pair, kind="stable").astype(np.uint32),
+        np.append(0, np.cumsum(np.bincount(of_pair))).astype(np.uint32),
+    )
 
 
 def frame_posteriors(lattice: Lattice) -> Array:

@@ -1,4 +1,4 @@
-"""The kernels of the phone-loop search. Each runs forwards, or backwards on a mirrored loop."""
+"""The kernels of the phone-loop search. Run backwards, the two halves of a phone change roles."""
 
 from typing import NamedTuple
 
@@ -7,19 +7,21 @@ import numpy as np
 from streamunits.numerics import IMPOSSIBLE, Array, kernel
 
 
-class Direction(NamedTuple):
-    """The phone loop as it is met in one direction of time. A pair of phones (a, b) has index a·P + b."""
+class Demiphones(NamedTuple):
+    """The distinct half phones on one side of a boundary. Tying leaves far fewer than there are pairs of phones."""
 
-    chains: Array  # (places, P·P) tied states
-    boundary: int
-    log_setting_out: Array  # charged on leaving the middle of a
-    log_crossing: Array  # charged on crossing from a into b
+    states: Array  # (places, demiphones), in the order that they are passed
+    phones: Array
+    log_costs: Array  # charged on entering
+    of_pair: Array  # the demiphone at the boundary of a and b, at index a·P + b
+    pairs: Array  # the inverse: demiphone u has the pairs[offsets[u]:offsets[u + 1]]
+    offsets: Array
 
 
 class Sweep(NamedTuple):
     """The best score of the first t frames, for each t, by where the path then stands."""
 
-    boundaries: Array  # (frames + 1, P·P): between a and b
+    boundaries: Array  # (frames + 1, closing demiphones): at the end of a phone
     middles: Array  # (frames + 1, P): in the middle of a phone
     anywhere: Array  # (frames + 1,)
 
@@ -34,109 +36,108 @@ class Halves(NamedTuple):
 
 
 @kernel
-def sweep(scores: Array, direction: Direction, n_phones: int) -> Sweep:
+def _advance(best: Array, states: Array, scores: Array, t: int) -> np.float32:
+    """Take frame t in every demiphone, and return the highest score. Row 0 of `best` is the way in."""
+    peak = np.float32(IMPOSSIBLE)
+    for place in range(len(states) - 1, -1, -1):
+        for half in range(states.shape[1]):
+            score = max(best[place + 1, half], best[place, half]) + scores[t, states[place, half]]
+            best[place + 1, half], peak = score, max(peak, score)
+    return peak
+
+
+@kernel
+def sweep(scores: Array, closing: Demiphones, opening: Demiphones, n_phones: int) -> Sweep:
     """Run the Viterbi recursion over every state of the loop, with no pruning."""
-    chains, boundary, log_setting_out, log_crossing = direction
-    n_frames, (n_places, n_pairs) = len(scores), chains.shape
-    boundaries = np.empty((n_frames + 1, n_pairs), np.float32)
+    n_frames, n_closing, n_opening = len(scores), len(closing.phones), len(opening.phones)
+    boundaries = np.empty((n_frames + 1, n_closing), np.float32)
     middles = np.full((n_frames + 1, n_phones), IMPOSSIBLE, np.float32)
     anywhere = np.zeros(n_frames + 1, np.float32)
-    best = np.full((n_places, n_pairs), IMPOSSIBLE, np.float32)
-    setting_out, crossing = np.empty(n_pairs, np.float32), np.empty(n_pairs, np.float32)
-    emitted = np.empty(n_pairs, np.float32)
-    boundaries[0] = IMPOSSIBLE
-    boundaries[0, :n_phones] = 0  # a piece starts as if after silence
-    # Unsigned indices, and no slices inside the loops, let the compiler use vector instructions.
-    phones, last = np.uint64(n_phones), n_places - 1
+    closed = np.full((len(closing.states) + 1, n_closing), IMPOSSIBLE, np.float32)
+    opened = np.full((len(opening.states) + 1, n_opening), IMPOSSIBLE, np.float32)
+    # For each way into an opening demiphone, the closing one that it comes from. Silence does not follow silence.
+    feeders, ended = np.empty(len(opening.pairs), np.uint32), np.full(n_closing + 1, IMPOSSIBLE, np.float32)
+    for link, pair in enumerate(opening.pairs):
+        feeders[link] = closing.of_pair[pair] if pair else n_closing
+    for half in range(n_closing):
+        boundaries[0, half] = IMPOSSIBLE if closing.phones[half] else 0  # a piece starts as if after silence
     for t in range(n_frames):
-        peak = np.float32(IMPOSSIBLE)
-        for a in range(phones):
-            middle = middles[t, a]
-            for b in range(phones):
-                setting_out[a * phones + b] = middle + log_setting_out[a * phones + b]
-        for pair in range(n_pairs):
-            crossing[pair] = boundaries[t, pair] + log_crossing[pair]
-        for place in range(last, -1, -1):
-            here = best[place]
-            moving = setting_out if place == 0 else crossing if place == boundary else best[place - 1]
-            for pair in range(n_pairs):
-                emitted[pair] = scores[t, chains[place, pair]]
-            for pair in range(n_pairs):
-                score = max(here[pair], moving[pair]) + emitted[pair]
-                here[pair], peak = score, max(peak, score)
-        anywhere[t + 1] = peak
-        for pair in range(n_pairs):
-            boundaries[t + 1, pair] = best[boundary - 1, pair]
-        if t + 1 < n_frames:
-            boundaries[t + 1, 0] = IMPOSSIBLE  # silence does not follow silence
-        for a in range(phones):
-            for b in range(phones):
-                middles[t + 1, b] = max(middles[t + 1, b], best[last, a * phones + b])
+        for half in range(n_closing):
+            closed[0, half] = middles[t, closing.phones[half]] + closing.log_costs[half]
+            ended[half] = boundaries[t, half]
+        ended[n_closing] = IMPOSSIBLE if t else 0
+        for half in range(n_opening):
+            arriving = np.float32(IMPOSSIBLE)
+            for link in range(opening.offsets[half], opening.offsets[half + 1]):
+                arriving = max(arriving, ended[feeders[link]])
+            opened[0, half] = arriving + opening.log_costs[half]
+        anywhere[t + 1] = max(_advance(closed, closing.states, scores, t), _advance(opened, opening.states, scores, t))
+        for half in range(n_closing):
+            boundaries[t + 1, half] = closed[-1, half]
+        for half in range(n_opening):
+            middles[t + 1, opening.phones[half]] = max(middles[t + 1, opening.phones[half]], opened[-1, half])
     return Sweep(boundaries, middles, anywhere)
 
 
 @kernel
-def find_nodes(forward: Array, backward: Array, n_phones: int, best: float, beam: float) -> tuple[Array, Array, Array]:
+def find_nodes(
+    forward: Array, backward: Array, closing: Demiphones, opening: Demiphones, best: float, beam: float
+) -> tuple[Array, Array, Array]:
     """Return the time, pair and shortfall from `best` of each boundary within the beam.
 
     Of the many nearby times at which one boundary could lie, only the best becomes a node.
     """
-    n_frames, n_pairs = len(forward) - 1, forward.shape[1]
-    mirror = np.empty(n_pairs, np.uint32)
-    for pair in range(n_pairs):
-        mirror[pair] = pair % n_phones * n_phones + pair // n_phones
+    n_frames = len(forward) - 1
     times, pairs, shortfalls = [0], [0], [0.0]
     # Rounding must not cost the best path one of its boundaries.
     slack = 1e-3 + 4e-6 * abs(best)
     lowest = np.float32(best - beam - slack)
     for t in range(n_frames + 1):
-        ahead, behind = forward[t], backward[n_frames - t]
-        for pair in range(n_pairs):
-            score = ahead[pair] + behind[mirror[pair]]
-            if score < lowest:
+        left, most_to_come = n_frames - t, np.float32(IMPOSSIBLE)
+        for after in range(backward.shape[1]):
+            most_to_come = max(most_to_come, backward[left, after])
+        for before in range(forward.shape[1]):
+            if forward[t, before] + most_to_come < lowest:
                 continue
-            if 0 < t < n_frames and score < best - slack:
-                earlier = forward[t - 1, pair] + backward[n_frames - t + 1, mirror[pair]]
-                later = forward[t + 1, pair] + backward[n_frames - t - 1, mirror[pair]]
-                if score < earlier or score <= later:
+            for link in range(closing.offsets[before], closing.offsets[before + 1]):
+                pair = closing.pairs[link]
+                other = opening.of_pair[pair]
+                score = forward[t, before] + backward[left, other]
+                if score < lowest or (t and left and not pair):
                     continue
-            times.append(t)
-            pairs.append(pair)
-            shortfalls.append(max(0.0, best - score - slack))
+                if t and left and score < best - slack:
+                    earlier = forward[t - 1, before] + backward[left + 1, other]
+                    if score < earlier or score <= forward[t + 1, before] + backward[left - 1, other]:
+                        continue
+                times.append(t)
+                pairs.append(np.int64(pair))
+                shortfalls.append(max(0.0, best - score - slack))
     return np.array(times)[1:], np.array(pairs)[1:], np.array(shortfalls)[1:]
 
 
 @kernel
 def find_halves(
-    scores: Array,
-    direction: Direction,
-    own: Sweep,
-    opposite: Sweep,
-    times: Array,
-    pairs: Array,
-    lowest: float,
+    scores: Array, opening: Demiphones, opposite: Sweep, times: Array, pairs: Array, needs: Array
 ) -> Halves:
-    """Follow each node into its next phone, for as long as a path through it could still reach `lowest`."""
-    chains, boundary, _, log_crossing = direction
-    n_frames, n_phones, n_nodes = len(scores), own.middles.shape[1], len(times)
+    """Follow each node into its next phone, for as long as the rest of the piece could still score its `needs`."""
+    n_frames, n_nodes, n_places = len(scores), len(times), len(opening.states)
     first, last, origins = np.full(n_nodes, n_frames + 1), np.full(n_nodes, -1), np.zeros(n_nodes, np.int64)
-    found, best, arrivals = [0.0], np.empty(len(chains)), np.empty(n_frames + 1)
+    found, best, arrivals = [0.0], np.empty(n_places + 1), np.empty(n_frames + 1)
     for node in range(n_nodes):
-        pair = pairs[node]
-        needed = lowest - own.boundaries[times[node], pair]
+        half = opening.of_pair[pairs[node]]
         best[:] = IMPOSSIBLE
-        best[boundary - 1] = log_crossing[pair]
+        best[0] = opening.log_costs[half]
         for t in range(times[node] + 1, n_frames + 1):
             peak = IMPOSSIBLE
-            for place in range(len(chains) - 1, boundary - 1, -1):
-                best[place] = max(best[place], best[place - 1]) + scores[t - 1, chains[place, pair]]
-                peak = max(peak, best[place])
-            best[boundary - 1] = IMPOSSIBLE
+            for place in range(n_places - 1, -1, -1):
+                best[place + 1] = max(best[place + 1], best[place]) + scores[t - 1, opening.states[place, half]]
+                peak = max(peak, best[place + 1])
+            best[0] = IMPOSSIBLE
             arrivals[t] = best[-1]
-            if best[-1] + opposite.middles[n_frames - t, pair % n_phones] >= needed:
+            if best[-1] + opposite.middles[n_frames - t, opening.phones[half]] >= needs[node]:
                 first[node], last[node] = min(first[node], t), t
-            # Both directions may have paid for this half of the phone.
-            if peak + opposite.anywhere[n_frames - t] - min(0.0, log_crossing[pair]) < needed:
+            # Both directions may have paid for entering this demiphone.
+            if peak + opposite.anywhere[n_frames - t] - min(0.0, opening.log_costs[half]) < needs[node]:
                 break
         origins[node] = len(found) - first[node]
         for t in range(first[node], last[node] + 1):

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from streamunits.acoustic import AcousticModel, Mixtures, Statistics
+from streamunits.acoustic import Mixtures, Statistics
 from streamunits.acoustic.scoring import add_rows
 from streamunits.acoustic.statistics import add_scatter
 from streamunits.numerics import Array
@@ -71,11 +71,6 @@ class MPEStatistics:
             self.squares + other.squares,
             self.accuracy + other.accuracy,
         )
-
-
-def mpe_scale(model: AcousticModel) -> float:
-    """Return κ, the weight of the acoustic model when that of the phone model is 1."""
-    return model.acoustic_scale / model.language_scale
 
 
 def map_prior(mixtures: Mixtures, statistics: Statistics, floor: Array) -> Mixtures:

@@ -16,7 +16,7 @@ from streamunits.decoder import PhoneLoop, align
 from streamunits.errors import InputError
 from streamunits.numerics import Array
 from streamunits.training.lda import ClassScatter
-from streamunits.training.mpe import MPEStatistics, mpe_scale
+from streamunits.training.mpe import MPEStatistics
 from streamunits.training.mpe_lattice import Competitors, Reference, competitors
 from streamunits.training.scale import ScaleTrials
 from streamunits.training.shards import Frames, Shard
@@ -163,7 +163,7 @@ class Passes:
         return reduce(operator.add, trials)
 
     def decode_competitors(self, model: AcousticModel) -> None:
-        topology, scale = model.topology.without_filler(), mpe_scale(model)
+        topology, scale = model.topology.without_filler(), model.acoustic_scale
         loop = PhoneLoop(topology, scale, beam=_MPE_BEAM)
 
         def work(shard: Shard) -> None:
@@ -188,6 +188,6 @@ class Passes:
                     (features, Competitors(*(np.load(file) for _ in Competitors._fields)))
                     for features, _ in shard.aligned(model.projection, copy, self.adapted).by_utterance()
                 )
-                return MPEStatistics.gather(model.mixtures, utterances, mpe_scale(model), full)
+                return MPEStatistics.gather(model.mixtures, utterances, model.acoustic_scale, full)
 
         return self._sum(work)

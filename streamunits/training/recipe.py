@@ -17,7 +17,7 @@ class Recipe:
     dimensions: int = 40
     states: int = 600
     gaussians: int = 8000
-    augmented_copies: int = 3
+    augmented_copies: int = 2
     speaker_adaptive: bool = True
     mpe_iterations: int = 8
     exact_smoothing: bool = False  # find D_m from full statistics
