@@ -39,7 +39,8 @@ class Learner:
     `n_units` is the number of words to look for. At most `buffer_size` lattices, and `buffer_seconds` of them, are
     kept for replay. `max_gap` adds the counts of distant pairs of phones. A lattice's counts are divided among
     overlapping windows about `window` phones apart; 0 keeps them as one vector, as the paper does. Silence is
-    no word, and is not counted.
+    no word, and is not counted. The words at hand need not be made of a language's commonest phones, so the
+    recogniser's preference for those is taken out before counting, unless `unigram` keeps it as the paper does.
     """
 
     def __init__(
@@ -50,26 +51,27 @@ class Learner:
         max_gap: int = 0,
         window: int = 12,
         seed: int | None = 0,
+        unigram: bool = False,
     ) -> None:
         require_count("max_gap", max_gap, 0, LONGEST_GAP)
         require_count("window", window, 0, 10_000)
-        self.max_gap, self.window = max_gap, window
+        self.max_gap, self.window, self.unigram = max_gap, window, unigram
         self.nmf = OnlineNMF(n_units, buffer_size, buffer_seconds, seed)
         self._labels: dict[str, int] = {}
         self._pairs: Array = np.zeros((2, 0), np.int64)  # the phones of each feature, for the read-out
 
     def settings(self) -> dict[str, Any]:
-        return {**self.nmf._get_params(), "max_gap": self.max_gap, "window": self.window}
+        return {**self.nmf._get_params(), "max_gap": self.max_gap, "window": self.window, "unigram": self.unigram}
 
     def learn_one(self, lattice: Lattice) -> None:
-        windows = window_counts(lattice, self.window, self.max_gap, _LEAST_COUNT, silence=False)
+        windows = window_counts(self._weighed(lattice), self.window, self.max_gap, _LEAST_COUNT, silence=False)
         self.nmf.learn_episode(windows, lattice.seconds, lattice)
         if fresh := self.nmf.features[self._pairs.shape[1] :]:
             self._pairs = np.hstack([self._pairs, np.array([self._pair(key) for key in fresh]).T])
 
     def transform_one(self, lattice: Lattice) -> dict[int, float]:
         """Return how many of the lattice's counts each unit explains."""
-        return self.nmf.transform_one(count_vector(lattice, self.max_gap, _LEAST_COUNT))
+        return self.nmf.transform_one(count_vector(self._weighed(lattice), self.max_gap, _LEAST_COUNT))
 
     def units(self) -> list[Unit]:
         """Return the units, strongest first."""
@@ -100,6 +102,9 @@ class Learner:
                 for (start, end), unit in zip(pairwise([0, *ends]), found, strict=True):
                     words.append(Word(heard[start:end], numbers[unit] if unit >= 0 else None))
         return words
+
+    def _weighed(self, lattice: Lattice) -> Lattice:
+        return lattice if self.unigram else lattice.unbiased()
 
     def _pair(self, key: str) -> tuple[int, int]:
         """Return (phone, −1), (phone, phone), or (−1, −1) for a distant pair, which the read-out does not use."""

@@ -63,6 +63,9 @@ def learn(
     buffer_seconds: Annotated[float, Option(help="The most seconds kept for replay.")] = 180.0,
     max_gap: Annotated[int, Option(help="Also count pairs of phones with up to this many between them.")] = 0,
     window: Annotated[int, Option(help="Phones between windows of counts; 0 is one vector an utterance.")] = 12,
+    unigram: Annotated[
+        bool, Option("--unigram", help="Let the counts favour common phones, as the paper's do.")
+    ] = False,
     seed: Seed = 0,
     model: Model = "classic",
     encoder: Encoder = None,
@@ -80,7 +83,7 @@ def learn(
     from streamunits.cli.views import LiveView, show_result
     from streamunits.runs.folder import unused_folder
 
-    learner = Learner(units, buffer, buffer_seconds, max_gap, window, seed)
+    learner = Learner(units, buffer, buffer_seconds, max_gap, window, seed, unigram)
     out = out or unused_folder("streamunits-run")
     with LiveView() as view:
         curve = runs.learn(

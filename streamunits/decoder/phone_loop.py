@@ -33,7 +33,8 @@ class PhoneLoop:
         log_leave = acoustic_scale * (np.log1p(-np.exp(topology.log_stay)) - topology.log_stay)[states]
         before, after = np.indices(states.shape[1:])
         self._closing = _demiphones(states[:boundary], before, log_leave[:boundary].sum(axis=0))
-        log_opening = log_leave[boundary:].sum(axis=0) + language_scale * topology.log_unigram
+        self._log_priors = language_scale * topology.log_unigram
+        log_opening = log_leave[boundary:].sum(axis=0) + self._log_priors
         self._opening = _demiphones(states[boundary:], after, log_opening)
         self._backwards = [half._replace(states=half.states[::-1].copy()) for half in (self._opening, self._closing)]
 
@@ -77,7 +78,15 @@ class PhoneLoop:
         numbers = np.cumsum(distinct, dtype=np.int32)
         node_seconds = start_seconds + FRAME_SECONDS * np.concatenate([[0], times[distinct]])
         labels = following[sources].astype(np.int32)
-        return Lattice(self.topology.phones, node_seconds, numbers[sources], numbers[targets], labels, log_weights)
+        return Lattice(
+            self.topology.phones,
+            node_seconds,
+            numbers[sources],
+            numbers[targets],
+            labels,
+            log_weights,
+            self._log_priors,
+        )
 
 
 def _demiphones(states: Array, phones: Array, log_costs: Array) -> Demiphones:

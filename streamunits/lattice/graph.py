@@ -27,6 +27,7 @@ class Lattice:
     targets: Array
     labels: Array  # indices into `phones`
     log_weights: Array
+    log_priors: Array | None = None  # for each phone, the part of its arcs' weights that the phone model gave
 
     def __post_init__(self) -> None:
         # The kernels index by these without checking.
@@ -72,6 +73,7 @@ class Lattice:
             np.concatenate([lattice.targets + first for lattice, first in shifted]),
             np.concatenate([lattice.labels for lattice in lattices]),
             np.concatenate([lattice.log_weights for lattice in lattices]),
+            lattices[0].log_priors,
         )
 
     @property
@@ -92,6 +94,13 @@ class Lattice:
         """Return the most probable string of phones, without its silences unless asked."""
         path = [self.phones[label] for label in self.labels[self.best_arcs]]
         return path if silence else [phone for phone in path if phone != SILENCE]
+
+    def unbiased(self) -> "Lattice":
+        """Make all phones equally likely in advance. Each still costs the average, so paths grow no longer."""
+        if self.log_priors is None:
+            return self
+        preferences = self.log_priors - self.log_priors.mean()
+        return replace(self, log_weights=self.log_weights - preferences[self.labels], log_priors=None)
 
     def pruned(self, least_posterior: float) -> "Lattice":
         """Drop unlikely arcs, and whatever that cuts off. The best path always stays."""
