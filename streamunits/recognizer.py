@@ -128,8 +128,11 @@ class Recognizer:
             pooled.remember(hearing.evidence)
             voice.remember(hearing.evidence)
             voice.amounts = voice.estimate(model)
-            # Silence adapts too. Left as it was, it would lose the room's hum to whichever phone first took some.
-            self._gaussians.hear(apply_transform(voice.transform(model), frames), hearing.states, hearing.confidence)
+            # An encoder has already removed the room, and adapting its Gaussians would only undo their MPE training.
+            if model.front_end.acoustic:
+                # Silence adapts too. Otherwise it would lose the room's hum to whichever phone first took some.
+                adapted = apply_transform(voice.transform(model), frames)
+                self._gaussians.hear(adapted, hearing.states, hearing.confidence)
             if len(model.front_end.warps) > 1:
                 voice.score_warps(
                     warp_scores(model, piece.samples, hearing.states, hearing.confidence * hearing.speech)

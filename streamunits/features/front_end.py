@@ -14,7 +14,7 @@ from streamunits.numerics import Array, kernel
 class FrontEnd(ABC):
     name: ClassVar[str]
     reach: ClassVar[int]  # neighbours spliced on each side
-    normalises: ClassVar[bool] = True
+    acoustic: ClassVar[bool] = True  # whether the frames still carry the room and the channel
     warps: ClassVar[tuple[float, ...]] = (1.0,)  # the frequency warps to choose among for a voice
     n_features: ClassVar[int | None] = None  # if given, derivatives make up this many, in place of a learned projection
 

@@ -22,7 +22,7 @@ class Neural(FrontEnd):
 
     name = "neural"
     reach = 0
-    normalises = False
+    acoustic = False
 
     encoder: str = "facebook/wav2vec2-base-960h"
     layer: int = 8

@@ -85,7 +85,7 @@ def _sessions(timed: list[tuple[Utterance, float]]) -> list[Session]:
 
 def typical_voice(sessions: list[Session], front_end: FrontEnd) -> Normaliser:
     """Average the moments of a sample of the sessions."""
-    if not front_end.normalises:
+    if not front_end.acoustic:
         return Normaliser()
     normalisers = []
     for session in sessions[:: -(-len(sessions) // 60)]:
