@@ -82,7 +82,7 @@ def test_adaptation_helps_with_an_unusual_voice(classic, clips):
 
 def test_a_change_of_voice_is_noticed_without_ids(classic, synthetic):
     recognizer, changes = su.Recognizer(classic), []
-    for speaker in ("rms", "slt"):
+    for speaker in ("rms", "ljspeech"):
         for utterance in [said for said in synthetic if said.speaker == speaker][:12]:
             list(recognizer.stream(utterance.audio()))
             changes.append(recognizer._voices.n_changes)

@@ -31,7 +31,7 @@ class PhoneLoop:
         states, boundary = topology.states, topology.boundary
         # Every frame is charged for staying, so each state's one departure is charged the difference.
         log_leave = acoustic_scale * (np.log1p(-np.exp(topology.log_stay)) - topology.log_stay)[states]
-        before, after = np.indices(states.shape[1:])
+        before, after = np.meshgrid(*2 * [np.arange(len(topology.phones))], indexing="ij")
         self._closing = _demiphones(states[:boundary], before, log_leave[:boundary].sum(axis=0))
         self._log_priors = language_scale * topology.log_unigram
         log_opening = log_leave[boundary:].sum(axis=0) + self._log_priors

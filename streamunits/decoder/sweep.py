@@ -110,7 +110,7 @@ def find_nodes(
                     if score < earlier or score <= forward[t + 1, before] + backward[left - 1, other]:
                         continue
                 times.append(t)
-                pairs.append(np.int64(pair))
+                pairs.append(pair)
                 shortfalls.append(max(0.0, best - score - slack))
     return np.array(times)[1:], np.array(pairs)[1:], np.array(shortfalls)[1:]
 
