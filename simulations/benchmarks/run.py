@@ -10,6 +10,7 @@ import time
 import warnings
 from collections.abc import Callable
 from pathlib import Path
+from statistics import median
 
 import numpy as np
 import pocketsphinx
@@ -71,8 +72,8 @@ def as_command(corpus: list[Utterance]) -> float:
 def listening(corpus: list[Utterance]) -> None:
     name = f"{sum(said.audio().seconds for said in corpus):.0f} s of audio to units"
     theirs = allphone(corpus)
-    row(f"{name}, Python", "PocketSphinx allphone, decoding only", theirs, in_python(corpus))
-    row(f"{name}, `learn`", "the same", theirs, as_command(corpus))
+    row(f"{name}, Python", "PocketSphinx allphone, decoding only", theirs, median(in_python(corpus) for _ in range(3)))
+    row(f"{name}, `learn`", "the same", theirs, median(as_command(corpus) for _ in range(3)))
 
 
 def factorising(corpus: list[Utterance]) -> None:
@@ -83,16 +84,16 @@ def factorising(corpus: list[Utterance]) -> None:
     settings = {"n_components": 11, "beta_loss": "kullback-leibler", "init": "random"}
 
     su.factorize(sparse[:20], 11, starts=1)
-    peers, fits = [NMF(solver="mu", max_iter=1500, tol=0, random_state=seed, **settings) for seed in range(2)], []
-    theirs = seconds(lambda: [peer.fit(sparse) for peer in peers])
-    ours = seconds(lambda: fits.append(su.factorize(sparse, 11, starts=len(peers))))
-    reached = min(peer.reconstruction_err_**2 / 2 for peer in peers)
+    peer, fits = NMF(solver="mu", max_iter=1500, tol=0, random_state=0, **settings), []
+    theirs = seconds(lambda: peer.fit(sparse))
+    ours = seconds(lambda: fits.append(su.factorize(sparse, 11, starts=2)))
+    reached = peer.reconstruction_err_**2 / 2
     work = f"`factorize`, {len(vectors)} vectors, 2 starts, divergence {fits[0].divergence:.0f}"
-    row(work, f"scikit-learn `NMF`, 1,500 iterations, divergence {reached:.0f}", theirs, ours)
+    row(work, f"scikit-learn `NMF`, 1 start of 1,500 iterations, divergence {reached:.0f}", theirs, ours)
 
     def partial_fit(rows: list) -> float:
-        peer = MiniBatchNMF(random_state=0, **settings)
-        return seconds(lambda: [peer.partial_fit(one) for one in rows])
+        online = MiniBatchNMF(random_state=0, **settings)
+        return seconds(lambda: [online.partial_fit(one) for one in rows])
 
     rows, nmf = [sparse[[number]] for number in range(len(vectors))], su.OnlineNMF(11, seed=0)
     theirs = min(partial_fit(rows), partial_fit([one.toarray() for one in rows]))
@@ -107,7 +108,7 @@ def main() -> None:
     print("| Work | Peer | Peer, s | Ours, s | Ratio |\n" + "|---" * 5 + "|")
     with threadpool_limits(1):
         listening(speech.digit_strings(an4))
-        listening(an4[::2])
+        listening(an4[::3])
         factorising(an4)
     with tempfile.TemporaryDirectory() as out:
         for name, arguments in {
