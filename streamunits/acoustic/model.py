@@ -112,7 +112,7 @@ class AcousticModel:
             Mixtures(saved["offsets"], saved["log_weights"], saved["means"].astype(float), precision),
             saved["variance_floor"],
             float(saved["acoustic_scale"]),
-            float(saved.get("language_scale", 1)),
+            float(saved["language_scale"]),
             saved["voice_directions"],
             saved["voice_spreads"],
         )

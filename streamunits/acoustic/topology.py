@@ -29,6 +29,11 @@ class Topology:
         return replace(self, phones=self.phones[:-1], states=self.states[:, :-1, :-1].copy(), log_unigram=log_unigram)
 
     @cached_property
+    def log_leave(self) -> Array:
+        """For a search that charges every frame for staying, what each state's one departure adds."""
+        return np.log1p(-np.exp(self.log_stay)) - self.log_stay
+
+    @cached_property
     def owners(self) -> Array:
         """The phone that each entry of `states` is a part of."""
         place, before, after = np.indices(self.states.shape)

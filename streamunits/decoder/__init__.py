@@ -1,6 +1,6 @@
 """Search over state scores. Nothing here knows what a Gaussian is."""
 
 from streamunits.decoder.alignment import PhoneGraph, align
-from streamunits.decoder.phone_loop import FRAME_SECONDS, PhoneLoop, frame_posteriors
+from streamunits.decoder.phone_loop import PhoneLoop, frame_posteriors, node_frames
 
-__all__ = ["FRAME_SECONDS", "PhoneGraph", "PhoneLoop", "align", "frame_posteriors"]
+__all__ = ["PhoneGraph", "PhoneLoop", "align", "frame_posteriors", "node_frames"]

@@ -31,12 +31,11 @@ def align(topology: Topology, graph: PhoneGraph, scores: Array) -> Array | None:
     pairs = graph.labels[graph.sources] * n_phones + graph.labels[graph.targets]
     contexts = np.arange(n_places)[:, None] * n_phones**2 + pairs
     chains = topology.states.ravel()[contexts]
-    log_leave = np.log1p(-np.exp(topology.log_stay)) - topology.log_stay
     places, edges = _viterbi(
         scores,
         chains,
         topology.log_stay[chains],
-        log_leave[chains],
+        topology.log_leave[chains],
         graph.sources,
         graph.targets,
         topology.boundary,

@@ -29,8 +29,7 @@ class PhoneLoop:
     ) -> None:
         self.topology, self.acoustic_scale, self.beam = topology, acoustic_scale, beam
         states, boundary = topology.states, topology.boundary
-        # Every frame is charged for staying, so each state's one departure is charged the difference.
-        log_leave = acoustic_scale * (np.log1p(-np.exp(topology.log_stay)) - topology.log_stay)[states]
+        log_leave = acoustic_scale * topology.log_leave[states]
         before, after = np.meshgrid(*2 * [np.arange(len(topology.phones))], indexing="ij")
         self._closing = _demiphones(states[:boundary], before, log_leave[:boundary].sum(axis=0))
         self._log_priors = language_scale * topology.log_unigram
@@ -105,9 +104,14 @@ def _demiphones(states: Array, phones: Array, log_costs: Array) -> Demiphones:
     )
 
 
+def node_frames(lattice: Lattice) -> Array:
+    """Return each node's time in frames from the start of the lattice."""
+    return np.rint((lattice.node_seconds - lattice.node_seconds[0]) / FRAME_SECONDS).astype(np.int64)
+
+
 def frame_posteriors(lattice: Lattice) -> Array:
     """Return the probability of each phone at each frame, (frames, phones)."""
-    frames = np.rint((lattice.node_seconds - lattice.node_seconds[0]) / FRAME_SECONDS).astype(int)
+    frames = node_frames(lattice)
     shape = (frames[-1] + 1, len(lattice.phones))
     begun, ended = (
         np.bincount(frames[nodes] * shape[1] + lattice.labels, lattice.posteriors, shape[0] * shape[1])

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamunits.acoustic import Topology
-from streamunits.decoder import FRAME_SECONDS
+from streamunits.decoder import node_frames
 from streamunits.lattice import Lattice
 from streamunits.lattice.graph import arc_posteriors
 from streamunits.numerics import IMPOSSIBLE, Array, kernel
@@ -34,7 +34,7 @@ def competitors(
 ) -> Competitors:
     """Align each arc to the (frames, states) `scores` that the lattice was decoded from."""
     sources, targets, labels = lattice.sources, lattice.targets, lattice.labels
-    times = np.rint(lattice.node_seconds / FRAME_SECONDS).astype(np.int64)
+    times = node_frames(lattice)
     before, after = np.zeros((2, len(times)), np.int32)
     before[targets], after[sources] = labels, labels
     opening = topology.states[topology.boundary :, before[sources], labels]
