@@ -1,4 +1,4 @@
-"""The evaluation sets, and the two measures that the simulations take on them."""
+"""The evaluation sets, and their phone error rates."""
 
 import argparse
 import random
@@ -9,11 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 import streamunits as su
-from streamunits.corpora import Skipped, Utterance, read_input, read_lexicon
-from streamunits.evaluation import Labeller, PhoneErrors, phone_errors
-
-DIGITS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "oh")
-STRING_LENGTHS = (2, 3, 4, 5, 7)
+from streamunits.corpora import Skipped, Utterance, read_input, read_lexicon, strings
+from streamunits.corpora.folders import DIGITS
+from streamunits.evaluation import PhoneErrors, phone_errors
 
 
 class Clip(NamedTuple):
@@ -56,16 +54,10 @@ def digit_strings(corpus: Iterable[Utterance]) -> list[Utterance]:
 
 
 def fsdd_strings(data: Path, seed: int = 0) -> list[Clip]:
-    """Butt each speaker's clips end to end, in random order, using each once. Speakers come one after another."""
-    rng, strings = random.Random(seed), []
-    clips = [(said.id.split("_"), said) for said in utterances(data / "fsdd" / "recordings")]
-    for speaker in ("george", "jackson", "nicolas", "yweweler"):
-        own = [(DIGITS[int(digit)], said) for (digit, name, _), said in clips if name == speaker]
-        rng.shuffle(own)
-        while len(own) >= (length := rng.choice(STRING_LENGTHS)):
-            words, parts = zip(*(own.pop() for _ in range(length)), strict=True)
-            strings.append(Clip(np.concatenate([said.audio().samples() for said in parts]), speaker, words))
-    return strings
+    return [
+        Clip(np.concatenate([clip.audio().samples() for clip in said.sounds]), said.speaker, said.words)
+        for said in strings.fsdd_strings(data / "fsdd" / "recordings", strings.LENGTHS, random.Random(seed))
+    ]
 
 
 def shuffled(clips: Sequence[Clip], seed: int = 0) -> list[Clip]:
@@ -87,17 +79,6 @@ def errors_by_clip(recognizer: su.Recognizer, clips: Sequence[Clip]) -> list[Pho
 
 def error_percent(errors: Iterable[PhoneErrors]) -> float:
     return 100 * sum(errors, PhoneErrors()).rate
-
-
-def learn_digits(recognizer: su.Recognizer, clips: Iterable[Clip], seed: int) -> tuple[int, int, int]:
-    """Stream the clips once. Return the labelling errors, spurious units and read-out errors at the end."""
-    learner, labeller = su.Learner(n_units=len(DIGITS), seed=seed), Labeller(read_lexicon(words=DIGITS))
-    for clip in clips:
-        for lattice in recognizer.stream(clip.samples, speaker=clip.speaker):
-            learner.learn_one(lattice)
-    units = learner.units()
-    labelled = labeller.score(labeller.label(unit.features) for unit in units)
-    return labelled.errors, labelled.spurious, labeller.score(unit.phones for unit in units).errors
 
 
 def print_row(*cells: object) -> None:

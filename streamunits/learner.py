@@ -1,124 +1,136 @@
 """Lattices in, word-like units out."""
 
-from dataclasses import dataclass
-from itertools import groupby, pairwise
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from os import PathLike
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from streamunits.errors import require_count
-from streamunits.lattice import Lattice, count_vector, window_counts
+from streamunits.errors import InputError, require_count
+from streamunits.lattice import Lattice, count_vector
 from streamunits.lattice.counts import LONGEST_GAP
+from streamunits.lattice.slots import LEAST_COUNT, Slots
 from streamunits.nmf import OnlineNMF
-from streamunits.numerics import Array
-from streamunits.symbols import SILENCE
-from streamunits.units import parse, read_out
+from streamunits.nmf.buffer import Memory
+from streamunits.state import load, save
+from streamunits.units import Channel, FixedUnits, GrowingUnits, Inventory, PhoneTable, Phonotactics, Unit
 
-_LEAST_COUNT = 0.01
-_LEAST_FEATURE = 0.001
+__all__ = ["Learner", "Unit", "Word"]
 
-
-@dataclass(frozen=True)
-class Unit:
-    """One column of W."""
-
-    number: int  # its key in `transform_one`
-    phones: tuple[str, ...]  # read out with no lexicon
-    weight: float  # the part of all the counts that it has explained
-    features: dict[str, float]  # the column, largest first, without the entries under 0.001
+MOST_GROWN = 100_000
 
 
 class Word(NamedTuple):
     phones: tuple[str, ...]  # as heard
-    unit: int | None  # None where no unit explains them
+    unit: int | None  # None where no reported unit explains them
+    start: float  # in seconds, on the lattice's clock
+    end: float
 
 
 class Learner:
     """Discover words in phone lattices, hearing each once.
 
-    `n_units` is the number of words to look for. At most `buffer_size` lattices, and `buffer_seconds` of them, are
-    kept for replay. `max_gap` adds the counts of distant pairs of phones. A lattice's counts are divided among
-    overlapping windows about `window` phones apart; 0 keeps them as one vector, as the paper does. Silence is
-    no word, and is not counted. The words at hand need not be made of a language's commonest phones, so the
-    recogniser's preference for those is taken out before counting, unless `unigram` keeps it as the paper does.
+    `n_units` is "auto", or the number of words to look for. At most `buffer_size` lattices, and `buffer_seconds` of
+    them, are kept for replay: the "recent" ones, a "reservoir" sample of all, or the most "surprising". What is heard
+    loses half its weight every `half_life` seconds, or never if that is None. `max_gap` adds the counts of distant
+    pairs of phones. With a given number of units, counts are divided among windows about `window` phones apart.
+
+    With "auto", at most `max_units` are kept, counting those not yet reported. `vowels` names the phones of which a
+    word should have one; without it the learner works them out.
     """
 
     def __init__(
         self,
-        n_units: int = 20,
+        n_units: int | Literal["auto"] = "auto",
+        *,
         buffer_size: int = 64,
         buffer_seconds: float = 180.0,
-        max_gap: int = 0,
+        buffer_policy: str = "recent",
+        half_life: float | None = None,
+        max_units: int = 4096,
+        vowels: Sequence[str] | None = None,
+        max_gap: int | None = None,
         window: int = 12,
         seed: int | None = 0,
-        unigram: bool = False,
     ) -> None:
+        max_gap = int(n_units == "auto") if max_gap is None else max_gap
         require_count("max_gap", max_gap, 0, LONGEST_GAP)
+        require_count("max_units", max_units, 32, MOST_GROWN)
         require_count("window", window, 0, 10_000)
-        self.max_gap, self.window, self.unigram = max_gap, window, unigram
-        self.nmf = OnlineNMF(n_units, buffer_size, buffer_seconds, seed)
-        self._labels: dict[str, int] = {}
-        self._pairs: Array = np.zeros((2, 0), np.int64)  # the phones of each feature, for the read-out
+        self.memory = Memory(buffer_size, buffer_seconds, buffer_policy, half_life, seed)
+        self.n_units, self.max_gap, self.window = n_units, max_gap, window
+        self.max_units, self.vowels = max_units, list(vowels or ()) or None
+        self._table, self._channel, self._phonotactics = PhoneTable(), Channel(), Phonotactics()
+        if self.vowels:
+            self._admit(self.vowels)
+            self._phonotactics.tell(self._table.encode(self.vowels))
+        self._units: GrowingUnits | FixedUnits
+        if n_units == "auto":
+            self._units = GrowingUnits(
+                Inventory(self._channel, self._phonotactics), self.memory, self._table, max_gap, max_units
+            )
+        else:
+            nmf = OnlineNMF(n_units, **vars(self.memory))
+            self._units = FixedUnits(nmf, self._table, self._channel, self._phonotactics, window, max_gap)
 
     def settings(self) -> dict[str, Any]:
-        return {**self.nmf._get_params(), "max_gap": self.max_gap, "window": self.window, "unigram": self.unigram}
+        """Return the arguments that would make a fresh learner like this one."""
+        counting = {"max_gap": self.max_gap, "window": self.window}
+        return {
+            "n_units": self.n_units,
+            **vars(self.memory),
+            "max_units": self.max_units,
+            "vowels": self.vowels,
+            **counting,
+        }
 
     def learn_one(self, lattice: Lattice) -> None:
-        windows = window_counts(self._weighed(lattice), self.window, self.max_gap, _LEAST_COUNT, silence=False)
-        self.nmf.learn_episode(windows, lattice.seconds, lattice)
-        if fresh := self.nmf.features[self._pairs.shape[1] :]:
-            self._pairs = np.hstack([self._pairs, np.array([self._pair(key) for key in fresh]).T])
+        self._admit(lattice.phones)
+        slots = self._slots(lattice)
+        if len(slots.heard):
+            self._channel.hear(slots)
+            self._phonotactics.hear(slots)
+            self._units.learn(lattice, slots)
 
     def transform_one(self, lattice: Lattice) -> dict[int, float]:
-        """Return how many of the lattice's counts each unit explains."""
-        return self.nmf.transform_one(count_vector(self._weighed(lattice), self.max_gap, _LEAST_COUNT))
+        """Return how many of the lattice's counts each unit explains, by eq. 3."""
+        return self._units.transform(count_vector(lattice, self.max_gap, LEAST_COUNT))
 
     def units(self) -> list[Unit]:
-        """Return the units, strongest first."""
-        keys, phones, dictionary, weights = (
-            self.nmf.features,
-            list(self._labels),
-            self.nmf.dictionary,
-            self.nmf.weights,
-        )
-        units = []
-        for number, spelling in self._spellings(dictionary).items():
-            column = dictionary[number]
-            largest = np.argsort(-column, kind="stable")[: np.count_nonzero(column >= _LEAST_FEATURE)]
-            features = {keys[feature]: float(column[feature]) for feature in largest}
-            units.append(Unit(number, tuple(phones[label] for label in spelling), float(weights[number]), features))
-        return units
+        """Return the units that the learner believes are words, strongest first."""
+        return self._units.units()
 
     def segment(self, lattice: Lattice) -> list[Word]:
-        """Divide the best path into the words that the units spell, without learning from it."""
-        spellings = self._spellings(self.nmf.dictionary)
-        numbers, letters = list(spellings), np.concatenate([np.zeros(0, np.int64), *spellings.values()])
-        offsets = np.cumsum([0, *map(len, spellings.values())])
-        words = []
-        for silent, run in groupby(lattice.best_path(silence=True), SILENCE.__eq__):
-            if not silent:
-                heard = tuple(run)
-                ends, found = parse(np.array([self._labels.get(phone, -1) for phone in heard]), letters, offsets)
-                for (start, end), unit in zip(pairwise([0, *ends]), found, strict=True):
-                    words.append(Word(heard[start:end], numbers[unit] if unit >= 0 else None))
+        """Divide the best path into words, without learning from it. Noise goes to the word beside it."""
+        slots, inventory = self._slots(lattice), self._units.inventory
+        if not len(heard := np.flatnonzero(slots.heard >= 0)):
+            return []
+        tokens, _ = inventory.parse(slots)
+        units = [unit if unit >= 0 and inventory.reported[unit] else None for unit in tokens.units.tolist()]
+        owners = tokens.owners(slots.pauses)[heard].tolist()
+        phones, spans, words = lattice.best_path(), slots.spans[heard].tolist(), []
+        first = 0
+        for last, owner in enumerate(owners):
+            if owners[last + 1 : last + 2] != [owner]:
+                unit = units[owner] if owner >= 0 else None
+                words.append(Word(tuple(phones[first : last + 1]), unit, spans[first][0], spans[last][1]))
+                first = last + 1
         return words
 
-    def _weighed(self, lattice: Lattice) -> Lattice:
-        return lattice if self.unigram else lattice.unbiased()
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write all that the learner knows. The one that `load` returns carries on exactly as this one would."""
+        save(self, path)
 
-    def _pair(self, key: str) -> tuple[int, int]:
-        """Return (phone, −1), (phone, phone), or (−1, −1) for a distant pair, which the read-out does not use."""
-        phones = key.split(" ")
-        if len(phones) > 2:
-            return -1, -1
-        labels = [self._labels.setdefault(phone, len(self._labels)) for phone in phones]
-        return labels[0], labels[1] if len(labels) == 2 else -1
+    @classmethod
+    def load(cls, path: str | PathLike[str]) -> "Learner":
+        if not isinstance(learner := load(path), cls):
+            raise InputError(f"{path}: does not hold a learner")
+        return learner
 
-    def _spellings(self, dictionary: Array) -> dict[int, Array]:
-        firsts, seconds = self._pairs
-        usable, spellings = (dictionary >= _LEAST_FEATURE) & (firsts >= 0), {}
-        for number in np.argsort(-self.nmf.weights, kind="stable").tolist():
-            own = np.flatnonzero(usable[number])
-            if len(spelling := read_out(firsts[own], seconds[own], dictionary[number, own])):
-                spellings[number] = spelling
-        return spellings
+    def _admit(self, phones: Sequence[str]) -> None:
+        self._table.admit(phones)
+        self._channel.reserve(len(self._table.numbers))
+        self._phonotactics.reserve(len(self._table.numbers))
+
+    def _slots(self, lattice: Lattice) -> Slots:
+        return Slots.of(lattice, self._table.encode(lattice.phones), self.max_gap)

@@ -21,6 +21,11 @@ def kernel(function: Function) -> Function:
     return cast(Function, numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")(function))
 
 
+def inlined(function: Function) -> Function:
+    """The same for a part of a kernel that is too short to be worth a call."""
+    return cast(Function, numba.njit(inline="always", fastmath=True, error_model="numpy")(function))
+
+
 @cache
 def _thread_pools() -> ThreadpoolController:
     return ThreadpoolController()

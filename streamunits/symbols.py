@@ -1,9 +1,11 @@
 """Names that every stage agrees on: silence, and the keys of a count vector."""
 
 from collections.abc import Sequence
+from typing import Any
 
 SILENCE = "SIL"
 GAP = "_"
+MOST_PHONES = 2048
 
 
 def pair_key(first: str, second: str, gap: int = 0) -> str:
@@ -18,3 +20,13 @@ def pair_key(first: str, second: str, gap: int = 0) -> str:
 def string_keys(phones: Sequence[str]) -> list[str]:
     """List every phone and adjacent pair of a string, once for each time that it occurs."""
     return [*phones, *map(pair_key, phones, phones[1:])]
+
+
+def feature_code(first: Any, last: Any, reach: Any) -> Any:
+    """Pack two phones' numbers, and how many steps apart they are, into one. A phone alone has a reach of 0."""
+    return (reach * MOST_PHONES + first) * MOST_PHONES + last
+
+
+def feature_key(code: int, phones: Sequence[str]) -> str:
+    reach, first, last = code // MOST_PHONES**2, code // MOST_PHONES % MOST_PHONES, code % MOST_PHONES
+    return pair_key(phones[first], phones[last], reach - 1) if reach else phones[first]

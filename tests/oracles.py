@@ -1,5 +1,6 @@
 """Slow, plain twins of the package's numerics, and small random problems for them."""
 
+import random
 from collections import Counter
 from itertools import pairwise
 
@@ -9,6 +10,7 @@ from scipy.stats import multivariate_normal
 
 from streamunits.acoustic import Mixtures, Topology
 from streamunits.acoustic.precision import STRUCTURES, Samples
+from streamunits.corpora.mishearing import mishear
 from streamunits.lattice import Lattice
 
 
@@ -108,3 +110,11 @@ def best_alignment(topology, states, scores):
 
 def divergence(data, model):
     return np.sum(data * np.log(np.where(data > 0, data, 1) / model) - data + model)
+
+
+def noisy_strings(words, n, rate, seed=0, odds=None):
+    """Yield lattices of misheard strings of the words, whose phones are separated by spaces, each with its words."""
+    rng, inventory = random.Random(seed), sorted({*" ".join(words).split(), *"ABCDEFGHIJKLMNO"})
+    for _ in range(n):
+        said = rng.choices(words, odds, k=rng.choice([2, 3, 4, 5, 7]))
+        yield Lattice.from_phones(mishear(" ".join(said).split(), rate, inventory, rng) or ["SIL"]), said

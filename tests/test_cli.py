@@ -5,14 +5,15 @@ import shutil
 import signal
 import subprocess
 import sys
-from html.parser import HTMLParser
 from itertools import pairwise
 
 import numpy as np
 import pytest
 import soundfile
+from pages import Page
 
 from streamunits.cli import main
+from streamunits.corpora import read_lexicon
 from streamunits.corpora.lexicon import DATA
 
 
@@ -50,18 +51,27 @@ def final(folder):
         return {row["metric"]: float(row["value"]) for row in csv.DictReader(file)}
 
 
-class Page(HTMLParser):
-    def __init__(self, path):
-        super().__init__()
-        self.tags, self.text, self.links = set(), "", []
-        self.feed(path.read_text("utf-8"))
-
-    def handle_starttag(self, tag, attributes):
-        self.tags.add(tag)
-        self.links += [value for name, value in attributes if name.endswith(("href", "src"))]
-
-    def handle_data(self, data):
-        self.text += data
+def test_segment_gives_time_stamped_words_and_leaves_the_learner_alone(run, tmp_path, synthetic):
+    run("demo", "--out", "learned")
+    before, said = (
+        {path: path.read_bytes() for path in (tmp_path / "learned").iterdir()},
+        next(said for said in synthetic if len(said.words) > 3 and not {"oh", "three"} & {*said.words}),
+    )
+    (tmp_path / "new").mkdir()
+    soundfile.write(tmp_path / "new" / "=1.wav", np.pad(said.audio().samples(), (80_000, 0)), 16_000)
+    (tmp_path / "new" / "wav.scp").write_text("all =1.wav\n")
+    (tmp_path / "new" / "segments").write_text("=late all 3 -1\n")
+    assert run("segment", "new", "--learner", "learned", "--out", "out") == (0, "")
+    with (tmp_path / "out" / "words.csv").open() as file:
+        rows = list(csv.DictReader(file))
+    spellings = {str(unit["number"]): tuple(unit["phones"]) for unit in load(tmp_path / "out" / "units.json")}
+    lexicon, times = read_lexicon(words=said.words), [float(row[key]) for row in rows for key in ("start", "end")]
+    assert all(spellings[row["unit"]] in lexicon[word] for row, word in zip(rows, said.words, strict=True))
+    assert times == sorted(times) and 5 <= times[0] < 5.4 and times[-1] <= 5 + said.audio().seconds
+    assert rows[0]["utterance"] == "'=late"
+    assert run("segment", "new", "--learner", "learned", "--out", "learned", "--overwrite")[0] == 1
+    assert "learn" in run("segment", "new", "--learner", "new", "--out", "other")[1]
+    assert before == {path: path.read_bytes() for path in before}
 
 
 def test_the_demo_learns_the_digits(run, tmp_path, synthetic):
@@ -86,9 +96,9 @@ def test_the_shipped_data_is_within_its_limits():
 
 
 def test_withholding_the_transcripts_changes_nothing_that_is_learned(run, tmp_path, kaldi):
-    run("learn", kaldi, "--units", 11, "--out", "told")
+    run("learn", kaldi, "--out", "told")
     (kaldi / "text").unlink()
-    run("learn", kaldi, "--units", 11, "--out", "untold")
+    run("learn", kaldi, "--out", "untold")
     for name in ("units.json", "segmented.txt"):
         assert (tmp_path / "told" / name).read_bytes() == (tmp_path / "untold" / name).read_bytes()
     assert "labelling_errors" in final(tmp_path / "told").keys() - final(tmp_path / "untold").keys()
@@ -103,7 +113,7 @@ def test_words_with_no_pronunciation_are_listed(run, tmp_path, kaldi):
 
 
 def test_ipa_does_not_crash_a_run_whose_output_is_ascii(tmp_path):
-    (tmp_path / "t.txt").write_text("ʃ ɔ\n", "utf-8")
+    (tmp_path / "t.txt").write_text("ʃ ɔ\nk a t\n" * 20, "utf-8")
     command, ascii_only = [sys.executable, "-m", "streamunits", "learn", "t.txt"], {"PYTHONIOENCODING": "ascii"}
     shown = subprocess.run(command, cwd=tmp_path, env=os.environ | ascii_only, capture_output=True, check=True).stdout
     assert rb"\u0283" in shown
@@ -193,6 +203,7 @@ def test_true_boundaries_reach_only_the_evaluator_and_text_stays_text(run, tmp_p
     ("arguments", "cause"),
     [
         (["--units", 0], "units must be"),
+        (["--units", "some"], "or auto"),
         (["--buffer", -1], "buffer"),
         (["--model", "nonesuch"], "nonesuch"),
         (["--format", "csv"], "format"),

@@ -58,15 +58,6 @@ def test_each_arc_has_the_score_of_its_own_frames(seed):
     np.testing.assert_allclose(frame_posteriors(lattice).sum(axis=1), 1, atol=1e-9)
 
 
-def test_an_unbiased_lattice_is_weighed_as_under_a_flat_phone_model():
-    topology, scores = problem(1, 30)
-    lattice = PhoneLoop(topology, SCALE, language_scale=0.5).decode(scores)
-    flat = 0.5 * (topology.log_unigram.mean() - topology.log_unigram[lattice.labels])
-    np.testing.assert_allclose(
-        lattice.pruned(0).unbiased().log_weights, (lattice.log_weights + flat)[lattice.posteriors > 0]
-    )
-
-
 def test_close_rivals_are_in_the_lattice():
     wanted = held = 0
     for seed in range(30):

@@ -1,5 +1,4 @@
 import ast
-import copy
 import pickle
 import subprocess
 import sys
@@ -7,8 +6,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from oracles import noisy_strings
 
 import streamunits as su
+from streamunits.lattice import count_vector
 from streamunits.nmf.dictionary import SparseDictionary
 
 WORDS = ["k a t", "d ɔ ɡ i", "b ɛ r", "m a m i", "ʃ u", "p l e n"]
@@ -24,10 +25,14 @@ def lattice(words):
 
 
 def taught(n=150, **settings):
-    learner = su.Learner(n_units=6, **settings)
+    learner = su.Learner(**settings)
     for words in sentences(n):
         learner.learn_one(lattice(words))
     return learner
+
+
+def spelled(learner):
+    return sorted(" ".join(unit.phones) for unit in learner.units())
 
 
 def segmented_correctly(learner):
@@ -36,77 +41,126 @@ def segmented_correctly(learner):
     )
 
 
-@pytest.mark.parametrize("settings", [{}, {"window": 0}, {"max_gap": 1}], ids=str)
+SETTINGS = [{}, {"max_gap": 0}, {"buffer_size": 4}, {"buffer_policy": "reservoir"}, {"buffer_policy": "surprising"}]
+SETTINGS += [{"half_life": 60}, {"n_units": 6}, {"n_units": 6, "window": 0}]
+either_rank = pytest.mark.parametrize("n_units", ["auto", 6])
+
+
+@pytest.mark.parametrize("settings", SETTINGS, ids=str)
 def test_it_reads_out_the_words_and_segments_new_speech(settings):
     learner = taught(**settings)
     units = learner.units()
-    assert sorted(" ".join(unit.phones) for unit in units) == sorted(WORDS)
+    assert spelled(learner) == sorted(WORDS)
     assert [unit.weight for unit in units] == sorted((unit.weight for unit in units), reverse=True)
-    assert any("_" in key for unit in units for key in unit.features) == ("max_gap" in settings)
+    assert any("_" in key for unit in units for key in unit.features) == (not settings.keys() & {"max_gap", "n_units"})
     assert segmented_correctly(learner) == 1
 
 
-def test_each_unit_is_the_column_that_transform_one_uses():
-    learner = taught()
+@either_rank
+def test_each_unit_is_the_column_that_transform_one_uses(n_units):
+    learner = taught(n_units=n_units)
     for unit in learner.units():
         amounts = learner.transform_one(su.Lattice.from_phones(unit.phones))
-        assert max(amounts, key=amounts.get) == unit.number
-        assert (
-            unit.features.items()
-            <= dict(zip(learner.nmf.features, learner.nmf.dictionary[unit.number], strict=True)).items()
-        )
+        assert amounts[unit.number] > 0.9 * sum(amounts.values())
 
 
-def test_scrambling_or_freezing_w_destroys_the_results():
-    learner, early = taught(), taught(2)
-    for masses in (np.random.default_rng(0).permuted(learner.nmf.dictionary, axis=0), early.nmf.dictionary):
-        broken = copy.deepcopy(learner)
-        broken.nmf._masses = SparseDictionary(
-            np.pad(masses, ((0, 0), (0, len(learner.nmf.features) - masses.shape[1])))
-        )
-        assert len({" ".join(unit.phones) for unit in broken.units()} & set(WORDS)) <= 2
-        assert segmented_correctly(broken) < 0.3
+def test_w_is_exactly_the_counts_inside_the_words():
+    for unit in taught(400).units():
+        counts = count_vector(su.Lattice.from_phones(unit.phones), max_gap=1)
+        assert unit.features == pytest.approx({key: n / sum(counts.values()) for key, n in counts.items()}, abs=0.005)
 
 
-def test_looking_at_the_learner_never_changes_it():
-    learner = taught(30)
+def test_scrambling_w_destroys_the_results():
+    growing, fixed, rng = taught(), taught(n_units=6), np.random.default_rng(0)
+    fixed._units.nmf._masses = SparseDictionary(rng.permuted(fixed._units.nmf.dictionary, axis=0))
+    inventory = growing._units.inventory
+    units = np.flatnonzero(inventory.tokens)
+    entries = [np.concatenate(part) for part in zip(*(inventory.columns[unit] for unit in units), strict=True)]
+    inventory.columns.scale(units, np.zeros(len(units)))
+    inventory.columns.add(rng.choice(units, len(entries[0])), *entries)
+    growing.learn_one(lattice(WORDS))
+    for broken in (growing, fixed):
+        assert len(set(spelled(broken)) & set(WORDS)) <= 2 and segmented_correctly(broken) < 0.3
+
+
+@either_rank
+def test_freezing_w_destroys_the_results(monkeypatch, n_units):
+    learner = taught(1, n_units=n_units)
+    if n_units == "auto":
+        columns = learner._units.inventory.columns
+        monkeypatch.setattr(columns, "add", lambda *_: None)
+        monkeypatch.setattr(columns, "scale", lambda *_: None)
+    else:
+        monkeypatch.setattr(su.OnlineNMF, "learn_episode", lambda *_: None)
+    for words in sentences(150):
+        learner.learn_one(lattice(words))
+    assert len(set(spelled(learner)) & set(WORDS)) <= 2
+
+
+@either_rank
+def test_looking_at_the_learner_never_changes_it(n_units):
+    learner = taught(30, n_units=n_units)
     unheard, state = su.Lattice.from_phones(["x", "k", "a", "t"]), pickle.dumps(learner)
     learner.units(), learner.segment(unheard), learner.transform_one(unheard)
     assert pickle.dumps(learner) == state
 
 
-def test_a_learner_that_has_heard_nothing():
+@either_rank
+def test_a_learner_that_has_heard_nothing_or_only_silence(n_units):
+    learner, silence = su.Learner(n_units), su.Lattice.from_phones(["SIL"])
+    learner.learn_one(silence)
+    assert learner.units() == learner.segment(silence) == []
+    words = learner.segment(su.Lattice.from_phones(["a", "b", "SIL", "c"], 4))
+    assert words == [(("a", "b"), None, 0, 0.5), (("c",), None, 0.75, 1)]
+
+
+def test_words_carry_their_times_and_noise_joins_a_word():
     learner = su.Learner()
-    assert learner.units() == []
-    assert learner.segment(su.Lattice.from_phones(["a", "b", "SIL", "c"])) == [
-        (("a", "b"), None),
-        (("c",), None),
-    ]
+    for heard, _ in noisy_strings(WORDS, 200, 0.1):
+        learner.learn_one(heard)
+    numbers = {unit.phones[0]: unit.number for unit in learner.units()}
+    words = learner.segment(su.Lattice.from_phones(["k", "a", "t", "A", "SIL", "p", "l", "u", "n"], 4, start=60))
+    assert words == [(tuple("katA"), numbers["k"], 60, 61), (tuple("plun"), numbers["p"], 61.25, 62.25)]
 
 
-def test_a_saved_learner_carries_on_exactly():
-    learner = pickle.loads(pickle.dumps(taught(70)))
+@pytest.mark.parametrize("settings", [{}, {"n_units": 6}, {"buffer_policy": "reservoir", "half_life": 99}], ids=str)
+def test_a_saved_learner_carries_on_exactly(tmp_path, settings):
+    taught(70, **settings).save(tmp_path / "learner.zip")
+    learner = su.Learner.load(tmp_path / "learner.zip")
     for words in sentences(150)[70:]:
         learner.learn_one(lattice(words))
-    assert learner.units() == taught().units()
+    assert learner.units() == taught(**settings).units() and learner.settings().items() >= settings.items()
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [{"n_units": "many"}, {"half_life": 0}, {"half_life": np.nan}, {"buffer_policy": "x"}, {"max_units": 3}],
+    ids=str,
+)
+def test_bad_settings_are_refused(settings):
+    with pytest.raises(su.InputError, match=next(iter(settings))):
+        su.Learner(**settings)
 
 
 def test_the_learner_and_recogniser_cannot_reach_words_or_lexicons():
     script = "import sys, streamunits.learner, streamunits.recognizer; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
     assert "streamunits.nmf" in loaded
-    assert not {f"streamunits.{name}" for name in ("corpora", "evaluation", "training", "runs")} & set(loaded)
+    assert not {f"streamunits.{name}" for name in ("corpora", "evaluation", "training", "runs", "studies")} & set(
+        loaded
+    )
 
 
 def test_imports_point_down_even_inside_functions():
     floors = [
-        {"errors", "numerics", "symbols"},
+        {"errors", "files", "lanes", "numerics", "state", "symbols"},
         {"audio", "features", "acoustic", "lattice", "nmf"},
         {"decoder", "adaptation", "units"},
         {"recognizer", "learner"},
         {"corpora"},
-        {"evaluation", "training"},
+        {"baselines", "evaluation", "training"},
         {"runs"},
+        {"studies"},
         {"cli", "__init__", "__main__"},
     ]
     floor = {name: number for number, names in enumerate(floors) for name in names}

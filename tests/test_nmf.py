@@ -9,9 +9,9 @@ from oracles import divergence
 from river import checks, compose, linear_model, metrics
 
 from streamunits import InputError, OnlineNMF, factorize
-from streamunits.nmf.batch import random_start
+from streamunits.nmf.batch import descend, random_start
 from streamunits.nmf.dictionary import SparseDictionary
-from streamunits.nmf.updates import Rows, iterate
+from streamunits.nmf.updates import Rows, padded
 
 PARTS = [dict.fromkeys(keys, 1.0) for keys in ("abc", "cde", "fgh", "hij", "klm")]
 
@@ -51,7 +51,8 @@ class TestBatch:
         dictionary, activations = random_start(data.shape, n_units, np.random.default_rng(0))
         w, h, last = dictionary.astype(float), activations.astype(float), np.inf
         for _ in range(20):
-            iterate(Rows.of(sparse.indptr, sparse.indices, sparse.data), dictionary, activations, 1)
+            fit = descend(Rows.of(sparse.indptr, sparse.indices, sparse.data), dictionary, activations, 1, 0)
+            dictionary, activations = fit.dictionary, fit.activations
             h *= (data / (h @ w)) @ w.T / w.sum(axis=1)
             w *= h.T @ (data / (h @ w)) / h.sum(axis=0)[:, None]
             np.testing.assert_allclose(activations @ dictionary, h @ w, rtol=2e-3, atol=1e-6)
@@ -139,11 +140,29 @@ class TestOnline:
         assert len(nmf.buffer.episodes) == 32
         assert max(sizes) < 1.05 * sizes[0]
 
-    def test_the_buffer_is_bounded_in_seconds_and_carries_sources(self):
+    def test_the_buffer_is_bounded_in_seconds(self):
         nmf = OnlineNMF(2, buffer_size=64, buffer_seconds=10)
-        for number, vector in enumerate(mixtures(20)):
-            nmf.learn_episode([vector], seconds=3, source=number)
-        assert [episode.source for episode in nmf.buffer.episodes] == [17, 18, 19]
+        for number in range(1, 21):
+            nmf.learn_episode([{"a": number}], seconds=3)
+        assert [episode.total for episode in nmf.buffer.episodes] == [18, 19, 20]
+
+    def test_a_reservoir_keeps_early_and_late_vectors_alike(self):
+        nmf = OnlineNMF(1, buffer_size=100, buffer_policy="reservoir", seed=0)
+        for number in range(1, 1001):
+            nmf.learn_one({"a": number})
+        assert np.histogram([episode.total for episode in nmf.buffer.episodes], 4, (0, 1000))[0].min() >= 15
+
+    def test_the_surprising_policy_keeps_what_is_worst_explained(self):
+        nmf = OnlineNMF(1, buffer_size=3, buffer_policy="surprising", seed=0)
+        for number in range(100):
+            nmf.learn_one({"odd": 7} if number == 20 else {"a": 1, "b": 1})
+        assert 7 in [episode.total for episode in nmf.buffer.episodes]
+
+    def test_a_half_life_halves_the_weight_of_what_came_before(self):
+        nmf = OnlineNMF(1, half_life=10, seed=0)
+        for key in "abc":
+            nmf.learn_episode([{key: 1}], seconds=10)
+        np.testing.assert_allclose(nmf.dictionary, [[1 / 7, 2 / 7, 4 / 7]], rtol=1e-5)
 
     def test_a_part_that_arrives_late_is_learned(self):
         nmf = OnlineNMF(5, seed=0)
@@ -192,11 +211,12 @@ def test_the_sparse_table_behaves_as_a_dense_one(seed):
     table, added = SparseDictionary(dense[:, :3].copy()), []
     for n_features in range(4, 30):
         table.reserve(n_features)
-        features = rng.integers(n_features, size=5, dtype=np.uint32)
-        added.append((features, (rng.random((7, 5)) * (rng.random((7, 5)) < 0.3)).astype(np.float32), 2.0))
-        changes = [added[-1], (*added.pop(0)[:2], -2.0)] if len(added) > 9 else [added[-1]]
-        for features, shares, factor in changes:
-            table.add(features, shares, factor)
-            np.add.at(dense.T, features, factor * shares.T.astype(float))
+        rows = Rows.of(np.array([0, 5]), rng.integers(n_features, size=5), rng.dirichlet(np.ones(5)))
+        activations, earlier = padded(np.ones((1, 7))), ()
+        if len(added) > 9:
+            rows, *earlier = added.pop(0)
+            np.add.at(dense.T, rows.features, -2.0 * earlier[0][:, :7].astype(float))
+        added.append((rows, table.absorb(rows, activations, 2.0, *earlier)[0]))
+        np.add.at(dense.T, rows.features, 2.0 * added[-1][1][:, :7].astype(float))
         np.testing.assert_allclose(table.dense(n_features), dense[:, :n_features], atol=1e-9)
         np.testing.assert_allclose(table.totals, dense.sum(axis=1), atol=1e-9)

@@ -1,10 +1,12 @@
 """The figures that the project promises, on the corpora that STREAMUNITS_DATA points to."""
 
-import numpy as np
+from pathlib import Path
+
 import pytest
 
 import streamunits as su
 from simulations import speech
+from streamunits.studies import run_study
 
 
 @pytest.fixture(scope="module")
@@ -22,10 +24,14 @@ def test_phone_errors_on_an4(classic, an4):
     assert len(clips) == 948 and adapted <= 35 and adapted <= 0.95 * plain
 
 
-def test_the_digits_of_an4_are_learned_in_one_pass(classic, an4):
-    clips = speech.load(speech.digit_strings(an4))
-    errors = [speech.learn_digits(su.Recognizer(classic), speech.shuffled(clips, seed), seed)[0] for seed in range(10)]
-    assert len(clips) == 181 and np.mean(errors) <= 4
+def test_the_digits_of_an4_are_learned_in_one_pass(corpora, tmp_path):
+    study = Path(speech.__file__).with_name("real_speech") / "an4.toml"
+    classic_only = [line for line in study.read_text("utf-8").splitlines() if "neural" not in line]
+    (tmp_path / "an4.toml").write_text("\n".join(classic_only), "utf-8")
+    means = {row[:3]: row.mean for row in run_study(tmp_path / "an4.toml", tmp_path / "out", corpora, jobs=2)}
+    errors, spurious = (means["streamunits", "classic", metric] for metric in ("labelling_errors", "spurious_units"))
+    assert errors <= 1.5 and spurious <= 2
+    assert means["streamunits", "classic, held-out speakers", "word_error_rate"] < 25
 
 
 def test_adaptation_helps_on_fsdd(classic, corpora):

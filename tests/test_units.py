@@ -1,85 +1,171 @@
+"""The parts of the parse, each against a search of all possibilities."""
+
 from collections import Counter
 from functools import cache
-from itertools import pairwise, permutations
+from itertools import pairwise, permutations, product
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from oracles import enumerated_counts, random_lattice
 
-from streamunits.units import parse, parsing, read_out
-from streamunits.units.readout import nearest_string
+from streamunits import Lattice
+from streamunits.lattice.slots import Slots
+from streamunits.nmf.columns import ROOM, Columns
+from streamunits.symbols import feature_code, feature_key
+from streamunits.units import Channel, Inventory, Phonotactics
+from streamunits.units.parsing import NEW, backward, losses, parse
+from streamunits.units.phonotactics import NO_VOWEL
+from streamunits.units.readout import read_out, read_out_unscaled
+from streamunits.units.spellings import Spellings
 
-
-def column(rng, word, noise):
-    weights = {(a, b): noise * rng.random() ** 4 + 1e-4 for a in range(4) for b in range(-1, 4)}
-    for key in [*((a, -1) for a in word), *pairwise(word)]:
-        weights[key] += rng.uniform(0.9, 1.0) if key[1] < 0 else rng.uniform(0.6, 0.9)
-    return {key: weight / sum(weights.values()) for key, weight in weights.items()}
-
-
-def equation_7(word, weights):
-    counts = Counter([*((a, -1) for a in word), *pairwise(word)])
-    return sum(n / counts.total() * np.log(n / counts.total() / weights[key]) for key, n in counts.items())
-
-
-def spell(weights):
-    return tuple(read_out(*np.array(list(weights)).T.copy(), np.array(list(weights.values()))))
+seeds = st.integers(0, 10**6)
 
 
-@pytest.mark.parametrize("seed", range(20))
-def test_the_read_out_is_the_nearest_of_all_strings_without_returns(seed):
+def counts_of(word):
+    return Counter(feature_code(word[at], word[at + r], r) for r in range(3) for at in range(len(word) - r))
+
+
+def spell(counts):
+    codes = sorted(counts)
+    return tuple(read_out(np.array(codes, np.int32), np.array([counts[code] for code in codes], float), 1.0))
+
+
+def equation_7(word, counts):
+    own = Counter(code for code in counts_of(word).elements() if code < feature_code(0, 0, 2))
+    return sum(n / own.total() * np.log(n / own.total() / counts.get(code, 1e-50)) for code, n in own.items())
+
+
+@given(seeds)
+def test_a_noisy_column_reads_out_as_the_nearest_of_all_strings_without_returns(seed):
     rng = np.random.default_rng(seed)
-    weights = column(rng, tuple(rng.integers(4, size=rng.integers(1, 5))), noise=0.2)
-    per_token = {key: weight / max(weights.values()) for key, weight in weights.items()}
-
-    def inside(a, b):
-        return per_token[a, b] >= max(0.15, 0.4 * min(per_token[a, -1], per_token[b, -1]))
-
-    allowed = (word for length in range(1, 5) for word in permutations(range(4), length))
-    nearest = min(equation_7(word, weights) for word in allowed if all(inside(*pair) for pair in pairwise(word)))
-    found = nearest_string(*np.array(list(weights)).T.copy(), np.array(list(per_token.values())))
-    assert equation_7(tuple(found), weights) == pytest.approx(nearest)
+    word = tuple(rng.permutation(5)[: rng.integers(1, 5)])
+    counts = {code: 0.08 * rng.random() ** 2 for a, b in product(range(5), repeat=2) for code in counts_of((a, b))}
+    counts |= {code: rng.uniform(0.55, 1) for code in counts_of(word)}
+    strings = (string for length in range(1, 6) for string in permutations(range(5), length))
+    assert spell(counts) == min(strings, key=lambda string: equation_7(string, counts)) == word
 
 
 def test_variants_are_not_strung_together():
-    # "three", heard as TH R IY, F R IY or T R IY, and followed by words that start with those phones
-    weights = {(0, -1): 0.45, (1, -1): 0.3, (2, -1): 0.25, (3, -1): 1, (4, -1): 1, (3, 4): 0.95}
-    weights |= {(0, 3): 0.45, (1, 3): 0.3, (2, 3): 0.25, (4, 0): 0.1, (4, 1): 0.11, (4, 2): 0.1}
-    assert spell(weights) == (0, 3, 4)
+    counts = Counter()
+    for first, share in ((0, 0.45), (1, 0.3), (2, 0.25)):  # "three" as TH R IY, F R IY or T R IY
+        counts.update({code: share * n for code, n in counts_of((first, 3, 4)).items()})
+    assert spell(counts) == (0, 3, 4)
 
 
-@pytest.mark.parametrize("word", [(0,), (0, 1, 0), (0, 1, 2, 0), (3, 1, 3, 2)])
-def test_repeated_phones_are_read_out(word):
-    assert spell(column(np.random.default_rng(0), word, noise=0.01)) == word
+@pytest.mark.parametrize("word", ["a", "nan", "mama", "mamama", "tutibu", "tibutu", "banana", "abcdefghijklmnopqrstu"])
+def test_repeated_phones_and_long_words_are_read_out(word):
+    assert bytes(spell(counts_of(word.encode()))) == word.encode()
 
 
-def match(heard, spelling):
+@pytest.mark.parametrize("word", ["a", "nan", "tutibu", "sikst"])
+def test_the_number_of_tokens_can_be_done_without(word):
+    codes, counts = zip(*counts_of(word.encode()).items(), strict=True)
+    assert read_out_unscaled(np.array(codes), np.array(counts) / 77).tolist() == list(word.encode())
+
+
+@given(seeds)
+def test_slots_hold_the_best_path_and_the_counts_of_equations_5_and_6(seed):
+    lattice = random_lattice(np.random.default_rng(seed))
+    slots, counts = Slots.of(lattice, np.arange(len(lattice.phones)), 1), Counter()
+    assert [lattice.phones[phone] for phone in slots.heard if phone >= 0] == lattice.best_path()
+    np.testing.assert_allclose(slots.posteriors.sum(axis=1) + slots.empty, 1)
+    for code, count in zip(slots.features.tolist(), slots.counts, strict=True):
+        counts[feature_key(code, lattice.phones)] += count
+    for key, expected in enumerated_counts(lattice, 0).items():
+        if "SIL" not in key and len(slots.heard):
+            assert expected - 0.06 <= counts[key] <= expected + 1e-9
+
+
+def test_a_likely_phone_off_the_best_path_has_its_own_slot():
+    # F AY, or F AY V; then a pause, and T
+    arcs = np.array([[0, 1, 0], [1, 2, 1], [1, 3, 1], [2, 3, 2], [3, 4, 4], [4, 5, 3]]).T
+    weights, seconds = np.log([1, 0.4, 0.6, 1, 1, 1]), np.array([0, 0.1, 0.3, 0.35, 0.55, 0.6])
+    slots = Slots.of(Lattice(("F", "AY", "V", "T", "SIL"), seconds, *arcs, weights), np.arange(5), 0)
+    assert slots.heard.tolist() == [0, 1, -1, 3] and slots.phones[:, 0].tolist() == [0, 1, 2, 3]
+    np.testing.assert_allclose([slots.empty, np.minimum(slots.pauses, 9)], [[0, 0, 0.6, 0], [9, 0, 0, 0.2]], atol=1e-9)
+
+
+def problem(seed):
+    rng, channel, phonotactics = np.random.default_rng(seed), Channel(), Phonotactics()
+    channel.reserve(5), phonotactics.reserve(5), phonotactics.tell(np.array([1, 2]))
+    inventory, words = Inventory(channel, phonotactics), [rng.integers(1, 5, size) for size in (1, 2, 3, 4)]
+    for word in words:
+        unit = inventory.unit_for(word)
+        inventory.tokens[unit] = rng.integers(1, 20)
+    inventory.novelty, heard = 0.02, np.concatenate([words[number] for number in rng.integers(4, size=4)])
+    heard[rng.integers(len(heard))] = rng.integers(1, 5)
+    return inventory, Slots.spelled(heard, np.array([len(heard)]), 0)
+
+
+def best_score(inventory, slots, chances):
+    evidence, steps, heard = inventory.channel.weigh(slots), inventory.phonotactics.steps, tuple(slots.heard)
+
     @cache
-    def best(i, j):
-        options = [best(i - 1, j) + parsing._INSERTION] if i else []
-        options += [best(i, j - 1) + parsing._DELETION] if j else []
-        if i and j:
-            options.append(
-                best(i - 1, j - 1) + (parsing._MATCH if heard[i - 1] == spelling[j - 1] else parsing._SUBSTITUTION)
-            )
-        return max(options, default=parsing._WORD)
+    def aligned(start, end, word):
+        if not word:
+            return 0 if start == end else -np.inf
+        options = [aligned(start, end, word[:-1]) + (evidence.losses if word[1:] else evidence.shared[start])[word[-1]]]
+        if start < end:
+            options.append(aligned(start, end - 1, word[:-1]) + evidence.matches[end - 1, word[-1]])
+        return max(*options, aligned(start, end - 1, word) + evidence.skips[end - 1] if start + 1 < end else -np.inf)
 
-    return best(len(heard), len(spelling))
-
-
-@pytest.mark.parametrize("seed", range(30))
-def test_the_parse_is_the_best_of_all_segmentations(seed):
-    rng = np.random.default_rng(seed)
-    heard, spellings = rng.integers(4, size=9), [rng.integers(4, size=length) for length in (1, 2, 3, 5)]
-    ends, units = parse(heard, np.concatenate(spellings), np.array([0, 1, 3, 6, 11]))
-    score = sum(
-        match(heard[a:b], spellings[unit])
-        for (a, b), unit in zip(pairwise([0, *ends]), units, strict=True)
-        if unit >= 0
-    )
+    def stretch(start, end):
+        new = sum(steps[pair] for pair in pairwise([0, *heard[start:end], 0])) + NO_VOWEL * (min(heard[start:end]) > 2)
+        known = (aligned(start, end, tuple(inventory.spellings[unit])) + chances[unit] for unit in range(4))
+        return max(new + chances[NEW], evidence.skips[start:end].sum(), *known)
 
     @cache
     def best(end):
-        words = (best(start) + max(0, *(match(heard[start:end], s) for s in spellings)) for start in range(end))
-        return max(words, default=0)
+        return max((best(start) + stretch(start, end) for start in range(end)), default=0)
 
-    assert ends[-1] == 9 and score == pytest.approx(best(9))
+    return best(len(heard))
+
+
+def test_pruning_seldom_keeps_the_parse_from_being_the_best_of_all():
+    shortfalls = [
+        best_score(inventory, slots, inventory.chances(inventory.tokens)) - inventory.parse(slots)[1]
+        for inventory, slots in map(problem, range(60))
+    ]
+    assert min(shortfalls) > -1e-4 and np.mean(np.array(shortfalls) < 1e-4) > 0.9
+
+
+@given(seeds)
+def test_losses_are_those_of_parsing_again(seed):
+    inventory, slots = problem(seed)
+    chart, chances = inventory.chart(slots, inventory.channel.weigh(slots)), inventory.chances(inventory.tokens)
+    tokens, best = parse(chart, chances)
+    assert backward(chart, chances)[0] == pytest.approx(best[-1])
+    lost, _ = losses(chart, chances, tokens, best, np.array([0, len(slots.heard)]), np.array([2.0]))
+    for unit in range(4):
+        without = parse(chart, np.where(np.arange(len(chances)) == unit, -1e30, chances))[1][-1]
+        assert lost[unit] == pytest.approx(2 * (best[-1] - without), abs=1e-9)
+
+
+@given(seeds)
+def test_the_tree_finds_what_a_list_would(seed):
+    rng, spellings, listed = np.random.default_rng(seed), Spellings(8), [()] * 8
+    for _ in range(600):
+        string, letters, sought = rng.integers(8), rng.integers(3, size=rng.integers(7)), rng.integers(3, size=2)
+        spellings[string], listed[string] = letters, tuple(letters)
+        found = spellings.find(sought)
+        assert listed[found] == tuple(sought) if found >= 0 else tuple(sought) not in listed
+
+
+@given(seeds)
+def test_columns_behave_as_a_dense_table_and_keep_the_largest_when_full(seed):
+    rng, columns, dense = np.random.default_rng(seed), Columns(), np.zeros((3, 50))
+    columns.reserve(3)
+    units, features, shares = rng.integers(3, size=200), rng.integers(50, size=200), rng.random(200)
+    for part, sign in ((slice(None), 1), (slice(80), -1)):
+        columns.add(units[part], features[part], sign * shares[part])
+        np.add.at(dense, (units[part], features[part]), sign * shares[part])
+    np.testing.assert_allclose(
+        columns.block(np.arange(3), np.arange(50)), dense / dense.sum(axis=1)[:, None], atol=1e-9
+    )
+    columns.add(np.zeros(2 * ROOM, int), 50 + rng.permutation(2 * ROOM), np.full(2 * ROOM, 1e-7))
+    features, masses = columns[0]
+    assert (
+        len(features) == ROOM and (np.diff(features) > 0).all() and masses.sum() == pytest.approx(dense[0].sum(), 1e-4)
+    )

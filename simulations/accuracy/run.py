@@ -1,23 +1,19 @@
-"""Phone error rates and labelling errors of a model on real speech.
+"""Phone error rates of a model on real speech.
 
 uv run python -m simulations.accuracy.run DATA [--model neural]
 """
 
 from dataclasses import dataclass, field, replace
 
-import numpy as np
-
 import streamunits as su
 from simulations import speech
 from streamunits.acoustic import AcousticModel
 from streamunits.features import Neural
 
-N_ORDERS = 10
-
 
 @dataclass(frozen=True)
 class RememberedNeural(Neural):
-    """Runs the encoder once for each piece. Its output depends on nothing else, so every order can share it."""
+    """Runs the encoder once for each piece. Its output depends on nothing else, so every condition can share it."""
 
     seen: dict = field(default_factory=dict, compare=False)
 
@@ -44,15 +40,6 @@ def main() -> None:
         conditions = [(True, clips), (True, speech.unnamed(speech.shuffled(clips))), (False, clips)]
         rates = [speech.error_percent(speech.errors_by_clip(su.Recognizer(model, a), own)) for a, own in conditions]
         speech.print_row(f"{name} ({len(clips)})", *(f"{rate:.1f}" for rate in rates))
-
-    print("\n| AN4 digit strings | Labelling errors (range) | Spurious units | Read-out errors |\n|---|---|---|---|")
-    for name, clips in {"with ids": digits, "no ids": speech.unnamed(digits)}.items():
-        orders = (speech.shuffled(clips, seed) for seed in range(N_ORDERS))
-        errors, spurious, readout = np.transpose(
-            [speech.learn_digits(su.Recognizer(model), order, seed) for seed, order in enumerate(orders)]
-        )
-        spread = f"{errors.mean():.1f} ({errors.min()}–{errors.max()})"
-        print(f"| {name} | {spread} | {spurious.mean():.1f} | {readout.mean():.1f} |", flush=True)
 
 
 if __name__ == "__main__":

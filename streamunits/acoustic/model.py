@@ -14,6 +14,7 @@ from streamunits.acoustic.precision import STRUCTURES
 from streamunits.acoustic.topology import Topology
 from streamunits.errors import InputError
 from streamunits.features import FrontEnd, Normaliser, front_end_named
+from streamunits.files import replacing
 from streamunits.numerics import Array
 
 FORMAT_VERSION = 1
@@ -45,8 +46,7 @@ class AcousticModel:
     def save(self, path: str | PathLike[str]) -> None:
         """Write a NumPy archive that loads without pickle. An existing file stays whole until this one is."""
         topology, mixtures = self.topology, self.mixtures
-        partial = Path(f"{path}.partial")
-        with partial.open("wb") as file:
+        with replacing(Path(path)) as file:
             np.savez_compressed(
                 file,
                 format_version=FORMAT_VERSION,
@@ -72,7 +72,6 @@ class AcousticModel:
                 voice_directions=self.voice_directions.astype(np.float32),
                 voice_spreads=self.voice_spreads,
             )
-        partial.replace(path)
 
     @staticmethod
     def locate(name: str | PathLike[str]) -> Path:

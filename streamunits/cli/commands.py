@@ -1,6 +1,7 @@
 """The commands. Each imports its work when it runs, which keeps `--help` quick."""
 
 import os
+import unicodedata
 from importlib.metadata import version
 from pathlib import Path
 from typing import Annotated
@@ -9,6 +10,8 @@ import typer
 from typer import Argument, Option
 
 from streamunits.errors import InputError
+
+_CORES = min(8, os.cpu_count() or 1)
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -23,6 +26,9 @@ Inputs = Annotated[
 Model = Annotated[str, Option(metavar="NAME|FILE", help="classic, neural, or a file from `streamunits train`.")]
 Encoder = Annotated[str | None, Option(metavar="NAME|DIR", help="Where to load a neural model's encoder from.")]
 NoAdapt = Annotated[bool, Option("--no-adapt", help="Do not adapt to the voices.")]
+Format = Annotated[str, Option(metavar="auto|phones|chars", help="How to read files. auto takes .txt as phones.")]
+Out = Annotated[Path, Option(metavar="DIR", help="Where the results go.")]
+Jobs = Annotated[int, Option(help="Parallel workers. The results do not depend on it.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace earlier results in --out.")]
 Seed = Annotated[int, Option(help="Makes the run repeatable.")]
 
@@ -42,7 +48,7 @@ def streamunits(
 
 @app.command()
 def demo(
-    out: Annotated[Path, Option(metavar="DIR", help="Where the results go.")] = Path("streamunits-demo"),
+    out: Out = Path("streamunits-demo"),
 ) -> None:
     """Learn eleven digits from some minutes of synthetic speech."""
     from streamunits import runs
@@ -58,21 +64,26 @@ def demo(
 def learn(
     inputs: Inputs,
     out: Annotated[Path | None, Option(metavar="DIR", help="Where the results go. [default: a new folder]")] = None,
-    units: Annotated[int, Option(metavar="N", help="How many words to look for.")] = 20,
+    units: Annotated[str, Option(metavar="N|auto", help="How many words to look for.")] = "auto",
     buffer: Annotated[int, Option(metavar="N", help="The most utterances kept for replay.")] = 64,
     buffer_seconds: Annotated[float, Option(help="The most seconds kept for replay.")] = 180.0,
-    max_gap: Annotated[int, Option(help="Also count pairs of phones with up to this many between them.")] = 0,
-    window: Annotated[int, Option(help="Phones between windows of counts; 0 is one vector an utterance.")] = 12,
-    unigram: Annotated[
-        bool, Option("--unigram", help="Let the counts favour common phones, as the paper's do.")
-    ] = False,
+    buffer_policy: Annotated[str, Option(metavar="recent|reservoir|surprising", help="Which are kept.")] = "recent",
+    half_life: Annotated[
+        float | None, Option(metavar="SECONDS", help="How soon what was heard fades. [default: never]")
+    ] = None,
+    max_gap: Annotated[
+        int | None, Option(help="Also count phones this far apart. [default: 1; with --units N, 0]")
+    ] = None,
+    window: Annotated[int, Option(help="With --units N, phones between windows of counts; 0 is no windows.")] = 12,
+    max_units: Annotated[int, Option(metavar="N", help="With --units auto, the most that are kept.")] = 4096,
+    vowels: Annotated[
+        str | None, Option(metavar="'PH PH'", help="The phones that are vowels. [default: worked out]")
+    ] = None,
     seed: Seed = 0,
     model: Model = "classic",
     encoder: Encoder = None,
     no_adapt: NoAdapt = False,
-    format: Annotated[
-        str, Option(metavar="auto|phones|chars", help="How to read files. auto takes .txt as phones.")
-    ] = "auto",
+    format: Format = "auto",
     lexicon: Annotated[
         Path | None, Option(metavar="FILE", help="Pronunciations for the evaluator. [default: CMUdict]")
     ] = None,
@@ -83,7 +94,20 @@ def learn(
     from streamunits.cli.views import LiveView, show_result
     from streamunits.runs.folder import unused_folder
 
-    learner = Learner(units, buffer, buffer_seconds, max_gap, window, seed, unigram)
+    if units != "auto" and not units.isdecimal():
+        raise InputError(f"--units must be a whole number or auto, not {units!r}")
+    learner = Learner(
+        "auto" if units == "auto" else int(units),
+        buffer_size=buffer,
+        buffer_seconds=buffer_seconds,
+        buffer_policy=buffer_policy,
+        half_life=half_life,
+        max_gap=max_gap,
+        window=window,
+        max_units=max_units,
+        vowels=vowels and unicodedata.normalize("NFC", vowels).split(),
+        seed=seed,
+    )
     out = out or unused_folder("streamunits-run")
     with LiveView() as view:
         curve = runs.learn(
@@ -99,7 +123,7 @@ def learn(
 @app.command()
 def decode(
     inputs: Inputs,
-    out: Annotated[Path, Option(metavar="DIR", help="Where the results go.")],
+    out: Out,
     model: Model = "classic",
     encoder: Encoder = None,
     no_adapt: NoAdapt = False,
@@ -114,6 +138,54 @@ def decode(
         runs.decode(listener, out, overwrite)
     print(f"Decoded {listener.n_heard} utterances, {listener.seconds_heard:.0f} s: {out / 'phones.txt'}")
     view.exit_if_interrupted()
+
+
+@app.command()
+def segment(
+    inputs: Inputs,
+    learner: Annotated[Path, Option(metavar="DIR", help="The results of `streamunits learn`. They are not changed.")],
+    out: Out,
+    model: Annotated[
+        str | None, Option(metavar="NAME|FILE", help="The acoustic model. [default: the one that it learned with]")
+    ] = None,
+    encoder: Encoder = None,
+    no_adapt: NoAdapt = False,
+    format: Format = "auto",
+    overwrite: Overwrite = False,
+) -> None:
+    """Write the time-stamped words that a learner hears in new speech."""
+    from streamunits import runs
+    from streamunits.cli.views import LiveView
+
+    model, encoder = (model, encoder) if model else runs.hearing_of(learner, encoder)
+    with LiveView() as view:
+        listener = runs.Listener(inputs, model, not no_adapt, format, encoder, view)
+        runs.segment(listener, learner, out, overwrite)
+    print(f"Segmented {listener.n_heard} utterances, {listener.seconds_heard:.0f} s: {out / 'words.csv'}")
+    view.exit_if_interrupted()
+
+
+@app.command()
+def study(
+    file: Annotated[Path, Argument(metavar="FILE.toml", readable=False, help="The study.")],
+    out: Out,
+    data: Annotated[
+        Path | None, Option(metavar="DIR", envvar="STREAMUNITS_DATA", help="The folder that holds the corpora.")
+    ] = None,
+    jobs: Jobs = _CORES,
+    cluster: Annotated[str | None, Option(metavar="ADDRESS", help="Run the trials on this Dask scheduler.")] = None,
+    cache: Annotated[
+        Path | None, Option(metavar="DIR", help="Keeps synthetic speech, features and pools. [default: OUT/cache]")
+    ] = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Run the trials of a study file, and write its tables and report. Run it again to resume."""
+    from streamunits import studies
+    from streamunits.cli.views import StagesView
+
+    with StagesView("Reading the study") as view:
+        studies.run_study(file, out, data, jobs, cluster, cache, overwrite, view)
+    print(f"Wrote results.csv, summary.csv and report.html in {out}")
 
 
 @app.command()
@@ -145,15 +217,13 @@ def train(
         Option("--from", metavar="NAME|FILE", help="Fit this model to the corpus by MPE-MAP, keeping its shape."),
     ] = None,
     hours: Annotated[float | None, Option(help="Use only about this much of the corpus.")] = None,
-    jobs: Annotated[int, Option(help="Parallel workers. The model does not depend on it.")] = min(
-        8, os.cpu_count() or 1
-    ),
+    jobs: Jobs = _CORES,
     seed: Seed = 0,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace an existing --out.")] = False,
 ) -> None:
     """Train an acoustic model on transcribed speech. Run it again to resume."""
     from streamunits import training
-    from streamunits.cli.views import TrainingView
+    from streamunits.cli.views import StagesView
     from streamunits.corpora import read_input
     from streamunits.features import front_end_named
 
@@ -173,7 +243,7 @@ def train(
         hours=hours,
         seed=seed,
     )
-    with TrainingView() as view:
+    with StagesView("Reading the corpus") as view:
         training.train(
             (item for path in corpora for item in read_input(path)),
             out,

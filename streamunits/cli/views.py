@@ -88,10 +88,7 @@ class LiveView(_View, Watcher):
             self.live.update(Group(self.bars, _units_table(units[:_UNITS_SHOWN_LIVE])))
 
 
-class TrainingView(_View):
-    def __init__(self) -> None:
-        super().__init__("Reading the corpus")
-
+class StagesView(_View):
     def stage(self, title: str) -> None:
         self.note(title)
         self.bars.reset(self.bar, description=title, total=None)

@@ -10,6 +10,10 @@ import soundfile
 from streamunits.corpora.text import read_lines, read_table
 from streamunits.corpora.utterance import Skipped, Utterance
 
+DIGITS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "oh")
+
+_TI_DIGITS = re.compile(r"/(?P<group>man|woman|boy|girl)/(?P<speaker>[a-z]{2})/(?P<digits>[1-9oz]{1,7})[ab]$")
+
 
 @cache
 def audio_suffixes() -> frozenset[str]:
@@ -43,7 +47,7 @@ def read_folder(folder: Path) -> Iterator[Utterance | Skipped]:
 
 
 def _read_files(files: list[Path]) -> Iterator[Utterance]:
-    """Read bare files, and LibriSpeech's `speaker-chapter-number` files beside `speaker-chapter.trans.txt`."""
+    """Read bare files, LibriSpeech's `speaker-chapter-number` beside `speaker-chapter.trans.txt`, and TI-Digits."""
     chapters: dict[Path, dict[str, str]] = {}
     for path in files:
         chapter = path.with_name(path.stem.rpartition("-")[0] + ".trans.txt")
@@ -52,6 +56,10 @@ def _read_files(files: list[Path]) -> Iterator[Utterance]:
         if path.stem in chapters[chapter]:
             words = tuple(chapters[chapter][path.stem].split())
             yield Utterance(path.stem, path, path.stem.partition("-")[0], words=words)
+        elif named := _TI_DIGITS.search(path.absolute().with_suffix("").as_posix().lower()):
+            words = tuple(DIGITS["z123456789o".index(digit)] for digit in named["digits"])
+            speaker = f"{named['group']}-{named['speaker']}"
+            yield Utterance(f"{speaker}-{path.stem}", path, speaker, words=words)
         else:
             yield bare_file(path)
 

@@ -32,8 +32,7 @@ class PhoneLoop:
         log_leave = acoustic_scale * topology.log_leave[states]
         before, after = np.meshgrid(*2 * [np.arange(len(topology.phones))], indexing="ij")
         self._closing = _demiphones(states[:boundary], before, log_leave[:boundary].sum(axis=0))
-        self._log_priors = language_scale * topology.log_unigram
-        log_opening = log_leave[boundary:].sum(axis=0) + self._log_priors
+        log_opening = log_leave[boundary:].sum(axis=0) + language_scale * topology.log_unigram
         self._opening = _demiphones(states[boundary:], after, log_opening)
         self._backwards = [half._replace(states=half.states[::-1].copy()) for half in (self._opening, self._closing)]
 
@@ -84,7 +83,6 @@ class PhoneLoop:
             numbers[targets],
             labels,
             log_weights,
-            self._log_priors,
         )
 
 

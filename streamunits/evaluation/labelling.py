@@ -74,6 +74,12 @@ class Labeller:
     def label(self, features: Mapping[str, float]) -> Label:
         return self.labels[int(self.divergences(features).argmin())]
 
+    def standing(self, word: str, units: Iterable[Mapping[str, float]]) -> tuple[int, float]:
+        """Return the rank of a word's true label among all labels, and its divergence, in the unit nearest to it."""
+        own = [place for place, label in enumerate(self.labels) if _as_word(label) in self.vocabulary[word]]
+        nearest = min(map(self.divergences, units), key=lambda divergences: divergences[own].min())
+        return 1 + int(np.count_nonzero(nearest < nearest[own].min())), float(nearest[own].min())
+
     def score(self, strings: Iterable[Sequence[str]]) -> Score:
         """Score one phone string for each unit: its label, or its own read-out."""
         found: set[str] = set()

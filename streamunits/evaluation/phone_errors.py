@@ -34,15 +34,20 @@ def phone_errors(heard: Sequence[str], words: Sequence[str], lexicon: Lexicon) -
     >>> phone_errors(["Z", "IY", "OW"], ["zero"], {"zero": [("Z", "IH", "R", "OW"), ("Z", "IY", "R", "OW")]})
     PhoneErrors(edits=1, phones=4)
     """
-    said = np.array([phone for phone in heard if phone != SILENCE], str)
+    if unknown := next((word for word in words if spelling(word) not in lexicon), None):
+        raise InputError(f"the lexicon has no pronunciation of {unknown!r}")
+    return edit_distance([phone for phone in heard if phone != SILENCE], [lexicon[spelling(word)] for word in words])
+
+
+def edit_distance(heard: Sequence[str], reference: Sequence[Sequence[Sequence[str]]]) -> PhoneErrors:
+    """Each part of the reference is a list of the strings that would be right there."""
+    said = np.array(heard, str)
     edit = 1 << 32  # a cost is edits · edit + reference phones
     insertions = edit * np.arange(len(said) + 1, dtype=np.int64)
     costs = insertions
-    for word in words:
-        if spelling(word) not in lexicon:
-            raise InputError(f"the lexicon has no pronunciation of {word!r}")
+    for variants in reference:
         endings = []
-        for variant in lexicon[spelling(word)]:
+        for variant in variants:
             row = costs
             for phone in variant:
                 row = np.append(row[0] + edit, np.minimum(row[1:] + edit, row[:-1] + edit * (said != phone))) + 1

@@ -6,30 +6,56 @@ h(α)    labels[arc]
 """
 
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
-from streamunits.errors import InputError, require_count
+from streamunits.errors import require_count
 from streamunits.lattice.graph import Lattice
 from streamunits.numerics import Array, kernel
 from streamunits.symbols import SILENCE, pair_key
 
 LONGEST_GAP = 8
-_MOST_CELLS = 50_000_000
 
 _cached_key = lru_cache(maxsize=1 << 15)(pair_key)
 
 
-def count_vector(lattice: Lattice, max_gap: int = 0, least: float = 0.0) -> dict[str, float]:
+class Counts(NamedTuple):
+    """Item `lasts[i]` came `reaches[i]` arcs after item `firsts[i]`. A reach of 0 counts one item alone."""
+
+    firsts: Array
+    lasts: Array
+    reaches: Array
+    counts: Array
+
+
+def count_items(lattice: Lattice, items: Array, max_gap: int, least: float) -> Counts:
+    """Apply eq. 5 and 6 with h(α) = `items[arc]`. No pair includes or spans an arc whose item is negative.
+
+    Terms under a hundredth of `least` are not added up.
+    """
+    require_count("max_gap", max_gap, 0, LONGEST_GAP)
+    n_items, arrivals = max(1, items.max() + 1), np.argsort(lattice.targets, kind="stable")
+    keys, terms = _terms(
+        lattice.sources, lattice.targets, arrivals, items, lattice.posteriors, n_items, max_gap + 1, least / 100
+    )
+    keys, places = np.unique(keys, return_inverse=True)
+    counts = np.bincount(places, terms)
+    rest, lasts = np.divmod(keys[counts > least], n_items)
+    reaches, firsts = np.divmod(rest, n_items)
+    return Counts(firsts, lasts, reaches, counts[counts > least])
+
+
+def count_vector(lattice: Lattice, max_gap: int = 0, least: float = 0.0, silence: bool = True) -> dict[str, float]:
     """Return the expected number of each phone (eq. 5) and each pair of adjacent phones (eq. 6).
 
     `max_gap` adds the distant pairs with up to that many phones between them. Counts no greater than `least`
-    are left out.
+    are left out, and so are those that involve silence if `silence` is off.
 
     >>> count_vector(Lattice.from_phones(["N", "AY", "N"]), max_gap=1)
     {'N': 2.0, 'AY': 1.0, 'N AY': 1.0, 'AY N': 1.0, 'N _ N': 1.0}
     """
-    return window_counts(lattice, 0, max_gap, least)[0]
+    return window_counts(lattice, 0, max_gap, least, silence)[0]
 
 
 def window_counts(
@@ -37,35 +63,27 @@ def window_counts(
 ) -> list[dict[str, float]]:
     """Divide the count vector among triangular windows about `spacing` phones apart, or one window if it is 0.
 
-    The windows' counts add up to the count vector. With `silence` off, counts that involve silence are left out.
+    The windows' counts add up to the count vector.
     """
-    require_count("max_gap", max_gap, 0, LONGEST_GAP)
     phones, sources, targets, labels = lattice.phones, lattice.sources, lattice.targets, lattice.labels
-    counted = np.array([silence or phone != SILENCE for phone in phones])
+    silent = np.array([phone == SILENCE for phone in phones])[labels]
     # A pause is as wide as a window, so that the words on its two sides share little.
-    widths = np.array([max(spacing, 1) if phone == SILENCE else 1.0 for phone in phones])
-    places = _places(sources, targets, widths[labels], lattice.posteriors)
+    places = _places(sources, targets, np.where(silent, max(spacing, 1), 1.0), lattice.posteriors)
     n_spans = max(1, round(places[-1] / spacing)) if spacing else 0
-    if (n_spans + 1) * (max_gap + 1) * len(phones) ** 2 > _MOST_CELLS:
-        raise InputError(f"{places[-1]:,.0f} phones of {len(phones):,} kinds are too many for one lattice")
-    places = np.clip(places * (n_spans / places[-1]), 0, n_spans)
-    singles, pairs = _count(sources, targets, labels, lattice.posteriors, counted, places, n_spans, max_gap)
+    steps = np.clip((places[sources] + places[targets]) / 2 / places[-1], 0, 1) * n_spans * spacing
+    items = np.where(silent & (not silence), -1, steps.round().astype(np.int64) * len(phones) + labels)
+    firsts, lasts, reaches, counts = count_items(lattice, items, max_gap, least / 2)
+    earlier, later = np.divmod((firsts // len(phones) + lasts // len(phones)) / (2 * spacing or 1), 1)
 
+    shape = (n_spans + 2, max_gap + 2, len(phones), len(phones))
+    cells = np.ravel_multi_index((earlier.astype(int), reaches, firsts % len(phones), lasts % len(phones)), shape)
+    cells, owners = np.unique([cells, cells + np.prod(shape[1:])], return_inverse=True)
+    counts = np.bincount(owners.ravel(), np.concatenate([counts * (1 - later), counts * later]))
+    entries = (*np.unravel_index(cells[counts > least], shape), counts[counts > least])
     windows: list[dict[str, float]] = [{} for _ in range(n_spans + 1)]
-    for window, phone, count in _entries(singles, least):
-        windows[window][phones[phone]] = count
-    for window, gap, first, second, count in _entries(pairs, least):
-        windows[window][_cached_key(phones[first], phones[second], gap)] = count
+    for window, reach, first, last, count in zip(*(column.tolist() for column in entries), strict=True):
+        windows[window][_cached_key(phones[first], phones[last], reach - 1) if reach else phones[first]] = count
     return windows
-
-
-def _entries(counts: Array, least: float) -> zip:
-    found = np.flatnonzero(counts > least)
-    return zip(
-        *(axis.tolist() for axis in np.unravel_index(found, counts.shape)),
-        counts.flat[found].tolist(),
-        strict=True,
-    )
 
 
 @kernel
@@ -80,39 +98,59 @@ def _places(sources: Array, targets: Array, widths: Array, posteriors: Array) ->
 
 
 @kernel
-def _count(
+def _terms(
     sources: Array,
     targets: Array,
-    labels: Array,
+    arrivals: Array,
+    items: Array,
     posteriors: Array,
-    counted: Array,
-    places: Array,
-    n_spans: int,
-    max_gap: int,
+    n_items: int,
+    longest_reach: int,
+    floor: float,
 ) -> tuple[Array, Array]:
-    n_phones, node_posteriors = len(counted), np.zeros(len(places))
-    # behind[node, gap, φ]: the probability of passing the node with φ as the label gap + 1 arcs back
-    behind = np.zeros((len(places), max_gap + 1, n_phones))
-    singles = np.zeros((n_spans + 2, n_phones))
-    pairs = np.zeros((n_spans + 2, max_gap + 1, n_phones, n_phones))
-    for arc in range(len(sources)):
-        source, target, label, posterior = sources[arc], targets[arc], labels[arc], posteriors[arc]
-        node_posteriors[target] += posterior
-        if not counted[label]:
-            continue
-        behind[target, 0, label] += posterior
-        window, later = divmod((places[source] + places[target]) / 2, 1.0)
-        singles[int(window), label] += posterior * (1 - later)  # eq. 5
-        singles[int(window) + 1, label] += posterior * later
-        if node_posteriors[source] > 1e-300:
-            onward = posterior / node_posteriors[source]
-            window, later = divmod(places[source], 1.0)
-            for gap in range(max_gap + 1):
-                for phone in range(n_phones):
-                    if behind[source, gap, phone] > 0:
-                        count = behind[source, gap, phone] * onward  # eq. 6
-                        pairs[int(window), gap, phone, label] += count * (1 - later)
-                        pairs[int(window) + 1, gap, phone, label] += count * later
-                        if gap < max_gap:
-                            behind[target, gap + 1, phone] += count
-    return singles[:-1], pairs[:-1]
+    """Return the terms of the sums, each under the key (reach · n_items + first) · n_items + last."""
+    n_nodes, keys, terms = targets[arrivals[-1]] + 1, [0], [0.0]
+    node_posteriors = np.full(n_nodes, 1e-300)
+    # For each node, the probability of passing it with an item so many arcs back, under reach · n_items + item.
+    starts, behind, chances = np.zeros(n_nodes + 1, np.int64), [0], [0.0]
+    sums, touched = np.zeros((longest_reach + 1) * n_items), np.empty((longest_reach + 1) * n_items, np.int64)
+    arrival = leaving = 0
+    for node in range(n_nodes):
+        starts[node], n_touched = len(behind), 0
+        while arrival < len(arrivals) and targets[arrivals[arrival]] == node:
+            arc, arrival = arrivals[arrival], arrival + 1
+            node_posteriors[node] += posteriors[arc]
+            if items[arc] >= 0:
+                n_touched = _gather(sums, touched, n_touched, n_items + items[arc], posteriors[arc])
+                onward = posteriors[arc] / node_posteriors[sources[arc]]
+                for entry in range(starts[sources[arc]], starts[sources[arc] + 1]):
+                    if behind[entry] < longest_reach * n_items:
+                        n_touched = _gather(sums, touched, n_touched, behind[entry] + n_items, chances[entry] * onward)
+        for key in touched[:n_touched]:
+            if sums[key] > floor:
+                behind.append(key)
+                chances.append(sums[key])
+            sums[key] = 0
+        n_touched = 0
+        while leaving < len(sources) and sources[leaving] == node:
+            if items[leaving] >= 0:
+                n_touched = _gather(sums, touched, n_touched, items[leaving], posteriors[leaving])
+            leaving += 1
+        for item in touched[:n_touched]:
+            keys.append(item * n_items + item)
+            terms.append(sums[item])  # eq. 5
+            for entry in range(starts[node], len(behind)):
+                term = chances[entry] * sums[item] / node_posteriors[node]  # eq. 6
+                if term > floor:
+                    keys.append(behind[entry] * n_items + item)
+                    terms.append(term)
+            sums[item] = 0
+    return np.array(keys), np.array(terms)
+
+
+@kernel
+def _gather(sums: Array, touched: Array, n_touched: int, key: int, amount: float) -> int:
+    if amount > 0 and not sums[key]:
+        touched[n_touched], n_touched = key, n_touched + 1
+    sums[key] += amount
+    return n_touched

@@ -12,6 +12,8 @@ from streamunits.symbols import GAP, SILENCE
 
 PHONES_PER_SECOND = 10.0  # the speaking rate assumed for a transcript
 
+_LONGEST_PIECE = 15.0  # seconds
+
 
 @dataclass(frozen=True, eq=False)
 class Lattice:
@@ -27,7 +29,6 @@ class Lattice:
     targets: Array
     labels: Array  # indices into `phones`
     log_weights: Array
-    log_priors: Array | None = None  # for each phone, the part of its arcs' weights that the phone model gave
 
     def __post_init__(self) -> None:
         # The kernels index by these without checking.
@@ -47,7 +48,9 @@ class Lattice:
             )
 
     @classmethod
-    def from_phones(cls, phones: Sequence[str], phones_per_second: float = PHONES_PER_SECOND) -> "Lattice":
+    def from_phones(
+        cls, phones: Sequence[str], phones_per_second: float = PHONES_PER_SECOND, start: float = 0.0
+    ) -> "Lattice":
         """Make the lattice of a string that is known for certain.
 
         >>> Lattice.from_phones(["W", "AH", "N"]).best_path()
@@ -59,7 +62,9 @@ class Lattice:
                 raise InputError(f"{phone!r} cannot be a phone: spaces and a lone {GAP} are reserved")
         nodes = np.arange(len(phones) + 1, dtype=np.int32)
         labels = np.array([inventory[phone] for phone in phones], np.int32)
-        return cls(tuple(inventory), nodes / phones_per_second, nodes[:-1], nodes[1:], labels, np.zeros(len(labels)))
+        return cls(
+            tuple(inventory), start + nodes / phones_per_second, nodes[:-1], nodes[1:], labels, np.zeros(len(labels))
+        )
 
     @classmethod
     def concatenate(cls, lattices: Sequence["Lattice"]) -> "Lattice":
@@ -73,7 +78,6 @@ class Lattice:
             np.concatenate([lattice.targets + first for lattice, first in shifted]),
             np.concatenate([lattice.labels for lattice in lattices]),
             np.concatenate([lattice.log_weights for lattice in lattices]),
-            lattices[0].log_priors,
         )
 
     @property
@@ -95,13 +99,6 @@ class Lattice:
         path = [self.phones[label] for label in self.labels[self.best_arcs]]
         return path if silence else [phone for phone in path if phone != SILENCE]
 
-    def unbiased(self) -> "Lattice":
-        """Make all phones equally likely in advance. Each still costs the average, so paths grow no longer."""
-        if self.log_priors is None:
-            return self
-        preferences = self.log_priors - self.log_priors.mean()
-        return replace(self, log_weights=self.log_weights - preferences[self.labels], log_priors=None)
-
     def pruned(self, least_posterior: float) -> "Lattice":
         """Drop unlikely arcs, and whatever that cuts off. The best path always stays."""
         keep = self.posteriors >= least_posterior
@@ -116,6 +113,13 @@ class Lattice:
             labels=self.labels[keep],
             log_weights=self.log_weights[keep],
         )
+
+
+def cut_transcript(phones: Sequence[str], phones_per_second: float = PHONES_PER_SECOND) -> list[Lattice]:
+    """Cut a known string into pieces no longer than the recogniser's, without regard to what it says."""
+    size = round(_LONGEST_PIECE * phones_per_second)
+    starts = range(0, len(phones), size)
+    return [Lattice.from_phones(phones[at : at + size], phones_per_second, at / phones_per_second) for at in starts]
 
 
 @kernel

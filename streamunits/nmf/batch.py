@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from streamunits.errors import InputError, require_count
-from streamunits.nmf.updates import Rows, divergence, iterate
+from streamunits.nmf.updates import Rows, divergence, iterate, padded
 from streamunits.numerics import Array
 
 MOST_UNITS = 4096
@@ -72,12 +72,13 @@ def random_start(shape: tuple[int, int], n_units: int, rng: np.random.Generator)
 
 
 def descend(rows: Rows, dictionary: Array, activations: Array, iterations: int, tolerance: float) -> Factorization:
-    """Improve the two factors in place."""
+    """Improve the two factors."""
+    W, H, n_units = padded(dictionary.T), padded(activations), len(dictionary)
     done, current = 0, np.inf
     while done < iterations:
         stride = min(_CHECK_EVERY, iterations - done)
-        iterate(rows, dictionary, activations, stride)
-        done, previous, current = done + stride, current, divergence(rows, dictionary, activations)
+        iterate(rows, W, H, n_units, stride)
+        done, previous, current = done + stride, current, divergence(rows, W, H)
         if tolerance and previous - current <= tolerance * stride * abs(current):
             break
-    return Factorization(dictionary, activations, max(0.0, current), done)
+    return Factorization(W[:, :n_units].T.copy(), H[:, :n_units].copy(), max(0.0, current), done)

@@ -1,33 +1,74 @@
-"""The few vectors that are still remembered one by one."""
+"""The few episodes that are still remembered one by one."""
 
-from collections import deque
 from dataclasses import dataclass
-from typing import Any
+from numbers import Real
+from typing import Generic, Protocol, TypeVar
 
-from streamunits.nmf.updates import Rows
-from streamunits.numerics import Array
+import numpy as np
+
+from streamunits.errors import InputError, require_count
+
+POLICIES = ("recent", "reservoir", "surprising")
+LARGEST_BUFFER = 100_000
 
 
-@dataclass
-class Episode:
-    """The vectors that arrived together, and the part of the dictionary's masses that is owed to them."""
+@dataclass(frozen=True)
+class Memory:
+    """The settings that every online learner has."""
 
-    rows: Rows  # scaled to sum to 1, so that data of any size suits float32
-    total: float
-    activations: Array  # (rows, units), in the scale of `rows`
-    shares: Array  # (units, values), likewise
+    buffer_size: int
+    buffer_seconds: float
+    buffer_policy: str
+    half_life: float | None
+    seed: int | None
+
+    def __post_init__(self) -> None:
+        require_count("buffer_size", self.buffer_size, 0, LARGEST_BUFFER)
+        if not isinstance(self.buffer_seconds, Real) or not self.buffer_seconds >= 0:
+            raise InputError(f"buffer_seconds must be 0 or more, not {self.buffer_seconds!r}")
+        if self.buffer_policy not in POLICIES:
+            raise InputError(f"buffer_policy must be one of {', '.join(POLICIES)}, not {self.buffer_policy!r}")
+        if self.half_life is not None and not (isinstance(self.half_life, Real) and self.half_life > 0):
+            raise InputError(f"half_life must be more than 0 seconds, not {self.half_life!r}")
+        if self.seed is not None:
+            require_count("seed", self.seed, 0, 2**128)
+
+    def half_lives(self, seconds: float) -> float:
+        # So many leave nothing that counts, and more would leave sums of exactly 0.
+        return min(seconds / self.half_life, 20.0) if self.half_life else 0.0
+
+
+class Remembered(Protocol):
     seconds: float
-    source: Any
+    surprise: float
 
 
-class Buffer:
-    """The most recent episodes, bounded both in number and in seconds."""
+Episode = TypeVar("Episode", bound=Remembered)
 
-    def __init__(self, size: int, seconds: float) -> None:
-        self.size, self.seconds = size, seconds
-        self.episodes: deque[Episode] = deque()
+
+class Buffer(Generic[Episode]):
+    """Bounded both in number and in seconds. It keeps the latest, an even sample, or the worst explained."""
+
+    def __init__(self, memory: Memory) -> None:
+        self.memory = memory
+        self.episodes: list[Episode] = []
+        self._seconds: list[float] = []
+        self._lots: list[float] = []
+
+    def append(self, episode: Episode, rng: np.random.Generator) -> None:
+        self.episodes.append(episode)
+        self._seconds.append(episode.seconds)
+        self._lots.append(rng.random() if self.memory.buffer_policy == "reservoir" else 1.0)
 
     def trim(self) -> None:
-        """Forget the oldest episodes. Their shares stay in the dictionary, and are all that is left of them."""
-        while len(self.episodes) > self.size or sum(episode.seconds for episode in self.episodes) > self.seconds:
-            self.episodes.popleft()
+        """Forget what does not fit. Its shares stay in W, and are all that is left of it."""
+        while self.episodes and (
+            len(self.episodes) > self.memory.buffer_size or sum(self._seconds) > self.memory.buffer_seconds
+        ):
+            claims = (
+                [episode.surprise for episode in self.episodes]
+                if self.memory.buffer_policy == "surprising"
+                else self._lots
+            )
+            place = claims.index(min(claims))
+            del self.episodes[place], self._seconds[place], self._lots[place]

@@ -4,9 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamunits.nmf.updates import TINY
+from streamunits.lanes import LANES, load, store
+from streamunits.nmf.updates import TINY, Rows, divergence, share
 from streamunits.numerics import Array, kernel
 
+_STEPS = 10
+_SMOOTHING = 1e-4  # of a vector's total; lets any unit take up any feature
+_NO_SHARES = np.zeros((0, LANES), np.float32)
 _ROUNDING = 1e-9  # the most that it leaves of an entry whose shares have all been taken back
 
 
@@ -52,17 +56,26 @@ class SparseDictionary:
             starts, sizes, rooms = (np.pad(column, (0, 2 * n_features - len(column))) for column in table[:3])
             self.table = table._replace(starts=starts, sizes=sizes, rooms=rooms)
 
-    def block(self, features: Array, smoothing: float) -> Array:
-        """Return W at these features, (units, features), with `smoothing` added to every mass."""
-        return _block(self.table, features, smoothing)
+    def block(self, features: Array) -> Array:
+        """Return W at these features, (units, features)."""
+        return _block(self.table, features, 0.0)[:, : len(self.totals)].T
 
-    def add(self, features: Array, shares: Array, factor: float) -> None:
-        """Add `factor` times a (units, features) block. A negative factor takes shares back."""
-        needed = self._used + 4 * shares.size  # the most that moving every feature's run could take
+    def absorb(self, rows: Rows, activations: Array, size: float, earlier: Array = _NO_SHARES) -> tuple[Array, float]:
+        """Divide rows that sum to 1 among the units, and add `size` times their shares.
+
+        Any `earlier` shares are taken back first, so that the rows cannot vouch for their own earlier division.
+        Return the new shares and the divergence.
+        """
+        needed = self._used + 4 * len(rows.values) * len(self.totals)  # the most that moving every run could take
         if needed > len(self.table.units):
             units, masses = (np.pad(column, (0, 2 * needed - len(column))) for column in self.table[3:5])
             self.table = self.table._replace(units=units, masses=masses)
-        self._used = _add(self.table, self._used, features, shares, factor)
+        shares, misfit, self._used = _absorb(*self.table, self._used, *rows, activations, size, earlier)
+        return shares, misfit
+
+    def scale(self, factor: float) -> None:
+        self.table.masses[: self._used] *= factor
+        self.table.totals[:] *= factor
 
     def dense(self, n_features: int) -> Array:
         """Return the masses, (units, features)."""
@@ -70,16 +83,52 @@ class SparseDictionary:
 
 
 @kernel
+def _absorb(
+    starts: Array,
+    sizes: Array,
+    rooms: Array,
+    units: Array,
+    masses: Array,
+    totals: Array,
+    used: int,
+    offsets: Array,
+    features: Array,
+    values: Array,
+    activations: Array,
+    size: float,
+    earlier: Array,
+) -> tuple[Array, float, int]:
+    table = Table(starts, sizes, rooms, units, masses, totals)
+    if len(earlier):
+        used = _add(table, used, features, earlier, -size)
+        for own in activations:  # lifted off zero, where multiplicative updates would take too long to move them
+            lift = 0.0
+            for unit in range(len(totals)):
+                lift += 0.1 * own[unit] / len(totals)
+            for unit in range(len(totals)):
+                own[unit] += lift
+    rows, block = (
+        Rows(offsets, np.arange(len(values), dtype=np.uint32), values),
+        _block(table, features, _SMOOTHING * size),
+    )
+    shares = share(rows, block, activations, _STEPS)
+    return shares, divergence(rows, block, activations), _add(table, used, features, shares, size)
+
+
+@kernel
 def _block(table: Table, features: Array, smoothing: float) -> Array:
+    """Return W at these features, transposed and padded, with `smoothing` added to every mass."""
     starts, sizes, _, units, masses, totals = table
-    scales = np.empty(len(totals))
-    block = np.empty((len(totals), len(features)), np.float32)
+    scales, width = np.empty(len(totals)), (len(totals) + LANES - 1) // LANES * LANES
+    block, floor = np.empty((len(features), width), np.float32), np.zeros(width, np.float32)
     for unit in range(len(totals)):
         scales[unit] = 1 / (max(totals[unit], 0.0) + smoothing * len(features) + 1e-300)
-        block[unit, :] = max(smoothing * scales[unit], TINY)
+        floor[unit] = max(smoothing * scales[unit], TINY)
     for i, feature in enumerate(features):
+        for lane in range(0, width, LANES):
+            store(block, i * width + lane, load(floor, lane))
         for entry in range(starts[feature], starts[feature] + sizes[feature]):
-            block[units[entry], i] += masses[entry] * scales[units[entry]]
+            block[i, units[entry]] += masses[entry] * scales[units[entry]]
     return block
 
 
@@ -91,7 +140,7 @@ def _add(table: Table, used: int, features: Array, shares: Array, factor: float)
         for place in range(sizes[feature]):
             places[units[starts[feature] + place]] = place
         for unit in range(len(totals)):
-            share = factor * shares[unit, i]
+            share = factor * shares[i, unit]
             if places[unit] >= 0:
                 entry = starts[feature] + places[unit]
                 share = share if masses[entry] + share > _ROUNDING * abs(share) else -masses[entry]

@@ -5,28 +5,27 @@ sums of shares. A new vector adds its own. A buffered vector can take its shares
 today's W. A vector that has left the buffer survives only in the sums.
 """
 
+import math
+from array import array
 from collections.abc import Hashable, Mapping, Sequence
-from itertools import compress
+from itertools import compress, repeat
 from typing import Any
 
 import numpy as np
 from river import base
 
 from streamunits.errors import InputError, require_count
+from streamunits.lanes import LANES
 from streamunits.nmf.batch import MOST_UNITS
-from streamunits.nmf.buffer import Buffer, Episode
+from streamunits.nmf.buffer import Buffer, Memory
 from streamunits.nmf.dictionary import SparseDictionary
-from streamunits.nmf.review import review
-from streamunits.nmf.updates import Rows, share
-from streamunits.numerics import Array
+from streamunits.nmf.review import Episode, review
+from streamunits.nmf.updates import Rows, explain
+from streamunits.numerics import Array, kernel
 
 MOST_FEATURES = 1_000_000
-LARGEST_BUFFER = 100_000
 
-_STEPS = 10
-_TRANSFORM_STEPS = 100
 _REPLAYS = 2
-_SMOOTHING = 1e-4  # of a vector's total; lets any unit take up any feature
 _REVIEW_SHARE = 8  # a review comes each time the stream has grown by an eighth…
 _REVIEW_GAPS = (4, 64)  # …within these bounds
 
@@ -42,6 +41,10 @@ class OnlineNMF(base.Transformer):
         The most vectors kept for replay. Older ones survive only as statistics.
     buffer_seconds
         The most that the buffered vectors' `seconds` may add up to.
+    buffer_policy
+        Which are kept: the "recent" ones, a "reservoir" sample of all, or the most "surprising".
+    half_life
+        The `seconds` in which a vector loses half its weight. None never forgets.
     seed
         Makes the result repeatable.
 
@@ -55,24 +58,22 @@ class OnlineNMF(base.Transformer):
     """
 
     def __init__(
-        self, n_units: int = 20, buffer_size: int = 64, buffer_seconds: float = 180.0, seed: int | None = None
+        self,
+        n_units: int = 20,
+        buffer_size: int = 64,
+        buffer_seconds: float = 180.0,
+        buffer_policy: str = "recent",
+        half_life: float | None = None,
+        seed: int | None = None,
     ) -> None:
         require_count("n_units", n_units, 1, MOST_UNITS)
-        require_count("buffer_size", buffer_size, 0, LARGEST_BUFFER)
-        if not buffer_seconds >= 0:
-            raise InputError(f"buffer_seconds must be 0 or more, not {buffer_seconds!r}")
-        if seed is not None:
-            require_count("seed", seed, 0, 2**128)
-        self.n_units, self.buffer_size, self.buffer_seconds, self.seed = (
-            n_units,
-            buffer_size,
-            buffer_seconds,
-            seed,
-        )
-        self.buffer = Buffer(buffer_size, buffer_seconds)
+        self.n_units, self.buffer_size, self.buffer_seconds = n_units, buffer_size, buffer_seconds
+        self.buffer_policy, self.half_life, self.seed = buffer_policy, half_life, seed
+        self.buffer: Buffer[Episode] = Buffer(Memory(buffer_size, buffer_seconds, buffer_policy, half_life, seed))
         self._rng = np.random.default_rng(seed)
         self._numbers: dict[Hashable, int] = {}
         self._masses = SparseDictionary(np.zeros((n_units, 0)))
+        self._width = -(-n_units // LANES) * LANES
         self._n_seen = 0
         self._next_review = _REVIEW_GAPS[0]
 
@@ -99,22 +100,29 @@ class OnlineNMF(base.Transformer):
         return totals / (totals.sum() or 1)
 
     def learn_one(self, x: Mapping[Any, float]) -> None:
-        """Update W with one vector."""
+        """Update W with one vector. It counts as one second, but only the buffer's size limits its stay there."""
         self.learn_episode([x])
 
-    def learn_episode(self, vectors: Sequence[Mapping[Any, float]], seconds: float = 0.0, source: Any = None) -> None:
-        """Update W with vectors that take one place in the buffer together, and keep `source` there with them."""
+    def learn_episode(self, vectors: Sequence[Mapping[Any, float]], seconds: float | None = None) -> None:
+        """Update W with vectors that take one place in the buffer together."""
         rows, total = self._encode(vectors, grow=True)
         if not total:
             return
-        # Units that are still alike are told apart by a random first guess.
-        activations = 1 + self._rng.random((len(rows.offsets) - 1, self.n_units), np.float32)
-        episode = Episode(rows, total, activations, self._share(rows, total, activations), seconds, source)
-        self._masses.add(rows.features, episode.shares, total)
         episodes = self.buffer.episodes
-        for draw in self._rng.random(_REPLAYS if episodes else 0):
-            self._replay(episodes[int(draw * len(episodes))])
-        episodes.append(episode)
+        if half_lives := self.buffer.memory.half_lives(1.0 if seconds is None else seconds):
+            self._masses.scale(0.5**half_lives)
+            for old in episodes:
+                old.total *= 0.5**half_lives
+        # Units that are still alike are told apart by a random first guess.
+        activations = 1 + self._rng.random((len(rows.offsets) - 1, self._width), np.float32)
+        shares, surprise = self._masses.absorb(rows, activations, total)
+        if not self.buffer_size:
+            return
+        for draw in self._rng.random(_REPLAYS if episodes else 0).tolist():
+            old = episodes[int(draw * len(episodes))]
+            old.shares, old.surprise = self._masses.absorb(old.rows, old.activations, old.total, old.shares)
+        episode = Episode(rows, total, activations, shares, seconds or 0.0, surprise)
+        self.buffer.append(episode, self._rng)
         self._n_seen += 1
         if self._n_seen >= self._next_review:
             self._masses = SparseDictionary(
@@ -126,43 +134,49 @@ class OnlineNMF(base.Transformer):
     def transform_one(self, x: Mapping[Any, float]) -> dict[Any, float]:
         """Return how much of `x` each unit explains, by unit number. Keys never learned from are ignored."""
         rows, total = self._encode([x], grow=False)
-        block = self._masses.block(rows.features, 0.0)
-        guess = np.ones((len(rows.offsets) - 1, self.n_units), np.float32)
-        shares = share(rows.offsets, rows.values, block, guess, _TRANSFORM_STEPS)
-        return dict(enumerate((total * shares.sum(axis=1, dtype=float)).tolist()))
+        return dict(enumerate((total * explain(rows.values, self._masses.block(rows.features))).tolist()))
 
     def _encode(self, vectors: Sequence[Mapping[Any, float]], grow: bool) -> tuple[Rows, float]:
         """Return the positive values, scaled to sum to 1 and in order of feature number, and their sum."""
-        keys = [key for vector in vectors for key in vector]
+        keys: list[Any] = []
+        numbers, values, ends = self._numbers, array("d"), array("q")
         try:
-            values = np.array([value for vector in vectors for value in vector.values()], float)
-        except (TypeError, ValueError) as error:
+            for vector in vectors:
+                keys += vector
+                values.extend(vector.values())
+                ends.append(len(keys))
+        except (TypeError, OverflowError) as error:
             raise InputError(f"NMF takes a dict of numbers: {error}") from error
-        if len(values) and not (values.min() >= 0 and values.max() < np.inf):
-            bad = int(np.argmin(np.isfinite(values) & (values >= 0)))
+        if keys and not (min(values) >= 0 and sum(values) < math.inf):
+            bad = next((place for place, value in enumerate(values) if not 0 <= value < math.inf), 0)
             raise InputError(f"NMF takes finite, non-negative values, but {keys[bad]!r} is {values[bad]}")
-        numbers = self._numbers
-        if grow and (fresh := {key for key in compress(keys, values.tolist()) if key not in numbers}):
+        features = array("q", map(numbers.get, keys, repeat(-1)))
+        if grow and -1 in features and (fresh := {key for key in compress(keys, values) if key not in numbers}):
             if len(numbers) + len(fresh) > MOST_FEATURES:
                 raise InputError(f"NMF is limited to {MOST_FEATURES:,} different features")
             # Sorted, so that the order of a dict's keys cannot matter.
             numbers.update(zip(sorted(fresh, key=repr), range(len(numbers), MOST_FEATURES), strict=False))
             self._masses.reserve(len(numbers))
-        features = np.array([numbers.get(key, -1) for key in keys], np.int64)
-        owners = np.repeat(np.arange(len(vectors)), [len(vector) for vector in vectors])
-        order = np.argsort(owners * MOST_FEATURES + features)
-        order = order[((features >= 0) & (values > 0))[order]]
-        total, sizes = float(values[order].sum()), np.bincount(owners[order])
-        offsets = np.concatenate([[0], np.cumsum(sizes[sizes > 0])])
-        return Rows.of(offsets, features[order], values[order] / (total or 1)), total
+            features = array("q", map(numbers.get, keys, repeat(-1)))
+        *rows, total = _compress(
+            np.frombuffer(ends, np.int64), np.frombuffer(features, np.int64), np.frombuffer(values)
+        )
+        return Rows(*rows), total
 
-    def _share(self, rows: Rows, total: float, activations: Array) -> Array:
-        block = self._masses.block(rows.features, _SMOOTHING * total)
-        return share(rows.offsets, rows.values, block, activations, _STEPS)
 
-    def _replay(self, episode: Episode) -> None:
-        # With its own shares taken out first, an episode cannot vouch for its earlier division.
-        self._masses.add(episode.rows.features, episode.shares, -episode.total)
-        episode.activations += 0.1 * episode.activations.mean(axis=1, keepdims=True)
-        episode.shares = self._share(episode.rows, episode.total, episode.activations)
-        self._masses.add(episode.rows.features, episode.shares, episode.total)
+@kernel
+def _compress(ends: Array, features: Array, values: Array) -> tuple[Array, Array, Array, float]:
+    offsets, order, n_rows, n_kept = np.zeros(len(ends) + 1, np.int64), np.empty(len(values), np.int64), 0, 0
+    for row, end in enumerate(ends):
+        start = ends[row - 1] if row else 0
+        for place in np.argsort(features[start:end]):
+            if features[start + place] >= 0 and values[start + place] > 0:
+                order[n_kept], n_kept = start + place, n_kept + 1
+        if n_kept > offsets[n_rows]:
+            offsets[n_rows + 1], n_rows = n_kept, n_rows + 1
+    kept, scaled, total = np.empty(n_kept, np.uint32), np.empty(n_kept, np.float32), 0.0
+    for place in order[:n_kept]:
+        total += values[place]
+    for i in range(n_kept):
+        kept[i], scaled[i] = features[order[i]], values[order[i]] / total
+    return offsets[: n_rows + 1], kept, scaled, total

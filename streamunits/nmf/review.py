@@ -6,24 +6,35 @@ Whichever solution explains that best is kept.
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from streamunits.nmf.batch import Factorization, descend
-from streamunits.nmf.buffer import Episode
-from streamunits.nmf.updates import TINY, Rows, share
-from streamunits.numerics import Array
+from streamunits.nmf.updates import TINY, Rows, padded, share
+from streamunits.numerics import Array, kernel
 
 _POLISH_ITERATIONS, _ITERATIONS = 20, 60
 _TOLERANCE = 1e-4
 _LONGEST_PAST = 128  # in episodes
 
 
+@dataclass
+class Episode:
+    """The vectors that arrived together, and the part of the dictionary's masses that is owed to them."""
+
+    rows: Rows  # scaled to sum to 1, so that data of any size suits float32
+    total: float
+    activations: Array  # (rows, units), padded, in the scale of `rows`
+    shares: Array  # (values, units), likewise
+    seconds: float
+    surprise: float
+
+
 def review(masses: Array, episodes: Sequence[Episode], n_forgotten: int, rng: np.random.Generator) -> Array:
     """Return better (units, features) masses, and rewrite the episodes' shares to agree with them."""
-    forgotten = masses - _held(episodes, masses.shape[1])
+    forgotten = masses - _held(episodes, masses.shape)
     forgotten[forgotten <= 1e-6 * masses] = 0  # rounding
     units, features = np.nonzero(forgotten)
     totals = forgotten.sum(axis=1)
@@ -41,30 +52,38 @@ def review(masses: Array, episodes: Sequence[Episode], n_forgotten: int, rng: np
     fit, challenged = _best_fit(
         rows._replace(values=(rows.values * np.repeat(weights, np.diff(rows.offsets))).astype(np.float32)),
         masses / (masses.sum(axis=1, keepdims=True) + 1e-300),
-        weights[:, None] * np.vstack([*(episode.activations for episode in episodes), np.eye(len(masses))]),
+        weights[:, None]
+        * np.vstack([*(episode.activations[:, : len(masses)] for episode in episodes), np.eye(len(masses))]),
         rng,
     )
     if past < 1 and not challenged:
         return masses
 
-    shares = share(rows.offsets, rows.values, fit.dictionary.take(rows.features, axis=1), fit.activations, 1)
+    activations = padded(fit.activations)
+    shares = share(rows, padded(fit.dictionary.T), activations, 1)
     for episode, first, last in zip(episodes, np.cumsum([0, *sizes]), np.cumsum(sizes), strict=False):
-        episode.activations = fit.activations[first:last].copy()
-        episode.shares = shares[:, rows.offsets[first] : rows.offsets[last]].copy()
-    summarised = shares[:, rows.offsets[sum(sizes)] :] * totals[units]
-    return _sum_shares(features, summarised, masses.shape[1]) + _held(episodes, masses.shape[1])
-
-
-def _held(episodes: Sequence[Episode], n_features: int) -> Array:
-    """Return the part of the masses that is owed to the episodes."""
-    features = np.concatenate([episode.rows.features for episode in episodes])
-    return _sum_shares(
-        features, np.hstack([episode.shares.astype(float) * episode.total for episode in episodes]), n_features
+        episode.activations = activations[first:last].copy()
+        episode.shares = shares[rows.offsets[first] : rows.offsets[last]].copy()
+    summarised = shares[rows.offsets[sum(sizes)] :]
+    return _sum_shares(features.astype(np.uint32), summarised, totals[units], masses.shape) + _held(
+        episodes, masses.shape
     )
 
 
-def _sum_shares(features: Array, shares: Array, n_features: int) -> Array:
-    return np.array([np.bincount(features, own, n_features) for own in shares])
+def _held(episodes: Sequence[Episode], shape: tuple[int, ...]) -> Array:
+    """Return the part of the masses that is owed to the episodes."""
+    features = np.concatenate([episode.rows.features for episode in episodes])
+    factors = np.repeat([episode.total for episode in episodes], [len(episode.shares) for episode in episodes])
+    return _sum_shares(features, np.concatenate([episode.shares for episode in episodes]), factors, shape)
+
+
+@kernel
+def _sum_shares(features: Array, shares: Array, factors: Array, shape: tuple[int, ...]) -> Array:
+    sums = np.zeros(shape)
+    for i, feature in enumerate(features):
+        for unit in range(len(sums)):
+            sums[unit, feature] += shares[i, unit] * factors[i]
+    return sums
 
 
 def _best_fit(

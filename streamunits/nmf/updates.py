@@ -6,14 +6,16 @@ The paper's V ≈ W H has utterances as columns. Here they are rows, as in sciki
     W  dictionary   (units, features); each unit sums to 1, so the denominator of eq. 3 is 1
     H  activations  (rows, units)
 
-Both updates need only the non-zero entries of a row, and the block of W at those features.
+Both updates need only the non-zero entries of a row. The kernels take W transposed, and both factors `padded`, so
+that one instruction serves many units.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from streamunits.numerics import Array, kernel
+from streamunits.lanes import LANES, above, load, spread, store, total
+from streamunits.numerics import Array, inlined, kernel
 
 # Keeps every entry able to grow again, and products of two clear of float32's slow subnormal range.
 TINY = np.float32(1e-16)
@@ -37,129 +39,113 @@ class Rows(NamedTuple):
         return cls.of(offsets, features, values)
 
 
-@kernel
-def compare(values: Array, block: Array, activations: Array, ratios: Array) -> None:
-    """Set `ratios` to V / WH for one row."""
-    length = len(values)
-    for i in range(length):
-        ratios[i] = 0
-    for unit in range(len(activations)):
-        weights, activation = block[unit], activations[unit]
-        for i in range(length):
-            ratios[i] += activation * weights[i]
-    for i in range(length):
-        ratios[i] = values[i] / ratios[i]
+def padded(table: Array) -> Array:
+    """Return a (rows, units) table in float32, with empty units added to fill the lanes."""
+    out = np.zeros((len(table), (table.shape[1] + LANES - 1) // LANES * LANES), np.float32)
+    out[:, : table.shape[1]] = table
+    return out
 
 
-@kernel
-def fit_row(values: Array, block: Array, activations: Array, ratios: Array, steps: int) -> None:
+@inlined
+def _compare(rows: Rows, W: Array, H: Array, row: int, ratios: Array) -> None:
+    """Set one row's `ratios` to V / WH."""
+    width, first, last = W.shape[1], np.uint64(rows.offsets[row]), np.uint64(rows.offsets[row + 1])
+    for lane in range(0, width, LANES):
+        own = load(H, row * width + lane)
+        for i in range(first, last):
+            ratios[i] = total(own * load(W, rows.features[i] * width + lane)) + (ratios[i] if lane else np.float32(0))
+    for i in range(first, last):
+        ratios[i] = rows.values[i] / ratios[i]
+
+
+@inlined
+def fit_row(rows: Rows, W: Array, H: Array, row: int, ratios: Array, steps: int) -> None:
     """Apply eq. 3 `steps` times to one row's activations, and leave V / WH in `ratios`."""
+    width, first, last = W.shape[1], np.uint64(rows.offsets[row]), np.uint64(rows.offsets[row + 1])
     for _ in range(steps):
-        compare(values, block, activations, ratios)
-        for unit in range(len(activations)):
-            weights, support = block[unit], np.float32(0)
-            for i in range(len(values)):
-                support += weights[i] * ratios[i]
-            activations[unit] = max(activations[unit] * support, TINY)
-    compare(values, block, activations, ratios)
+        _compare(rows, W, H, row, ratios)
+        for lane in range(0, width, LANES):
+            support = spread(0)
+            for i in range(first, last):
+                support = support + spread(ratios[i]) * load(W, rows.features[i] * width + lane)
+            store(H, row * width + lane, above(load(H, row * width + lane) * support, spread(TINY), spread(TINY)))
+    _compare(rows, W, H, row, ratios)
 
 
 @kernel
-def _scratch(rows: Rows, n_units: int) -> tuple[Array, Array]:
-    longest = 0
-    for row in range(len(rows.offsets) - 1):
-        longest = max(longest, rows.offsets[row + 1] - rows.offsets[row])
-    return np.empty((n_units, longest), np.float32), np.empty(longest, np.float32)
-
-
-@kernel
-def _gather(dictionary: Array, features: Array, block: Array) -> None:
-    for unit in range(len(dictionary)):
-        weights, gathered = dictionary[unit], block[unit]
-        for i in range(len(features)):
-            gathered[i] = weights[features[i]]
-
-
-@kernel
-def iterate(rows: Rows, dictionary: Array, activations: Array, iterations: int) -> None:
+def iterate(rows: Rows, W: Array, H: Array, n_units: int, iterations: int) -> None:
     """Apply eq. 3 and then eq. 4, in place. Each unit's scale is moved into its activations."""
-    n_units, n_features = dictionary.shape
-    block, ratios = _scratch(rows, n_units)
-    # Padding lets one vector instruction add a value's support for many units.
-    width = (n_units + 15) // 16 * 16
-    support, padded = np.empty((n_features, width), np.float32), np.zeros(width, np.float32)
+    width, ratios, support = W.shape[1], np.empty(len(rows.values), np.float32), np.zeros(W.shape, np.float32)
+    masses, used = np.empty(width, np.float32), np.empty(width, np.float32)
+    shrink, stretch, floor = np.zeros(width, np.float32), np.zeros(width, np.float32), np.zeros(width, np.float32)
     for _ in range(iterations):
-        support[:] = 0
-        for row in range(len(activations)):
-            first, last = rows.offsets[row], rows.offsets[row + 1]
-            features, own = rows.features[first:last], activations[row]
-            _gather(dictionary, features, block)
-            fit_row(rows.values[first:last], block, own, ratios, 1)
-            for unit in range(n_units):
-                padded[unit] = own[unit]
-            for i in range(len(features)):
-                feature, ratio = features[i], ratios[i]
-                for start in range(0, width, 16):
-                    for lane in range(16):
-                        column = np.uint64(start + lane)
-                        support[feature, column] += ratio * padded[column]
-        for unit in range(n_units):
-            weights, mass, used = dictionary[unit], 0.0, 0.0
-            for feature in range(n_features):
-                weights[feature] *= support[feature, unit]
-                mass += weights[feature]
-            for row in range(len(activations)):
-                used += activations[row, unit]
-            if mass > 0:
-                shrink, stretch = np.float32(1 / mass), np.float32(mass / used)
-                for row in range(len(activations)):
-                    activations[row, unit] *= stretch
-            else:
-                shrink = np.float32(0)
-            for feature in range(n_features):
-                weights[feature] = max(weights[feature] * shrink, TINY)
+        for row in range(len(H)):
+            fit_row(rows, W, H, row, ratios, 1)
+            for lane in range(0, width, LANES):
+                own = load(H, row * width + lane)
+                for i in range(np.uint64(rows.offsets[row]), np.uint64(rows.offsets[row + 1])):
+                    place = rows.features[i] * width + lane
+                    store(support, place, load(support, place) + spread(ratios[i]) * own)
+        for lane in range(0, width, LANES):
+            mass = use = spread(0)
+            for place in range(lane, W.size, width):
+                store(W, place, load(W, place) * load(support, place))
+                store(support, place, spread(0))
+                mass = mass + load(W, place)
+            for place in range(lane, H.size, width):
+                use = use + load(H, place)
+            store(masses, lane, mass)
+            store(used, lane, use)
+            for unit in range(lane, min(lane + LANES, n_units)):
+                alive, floor[unit] = masses[unit] > 0, TINY
+                shrink[unit], stretch[unit] = (1 / masses[unit], masses[unit] / used[unit]) if alive else (0.0, 1.0)
+            for place in range(lane, W.size, width):
+                store(W, place, above(load(W, place) * load(shrink, lane), load(floor, lane), load(floor, lane)))
+            for place in range(lane, H.size, width):
+                store(H, place, load(H, place) * load(stretch, lane))
 
 
 @kernel
-def divergence(rows: Rows, dictionary: Array, activations: Array) -> float:
+def divergence(rows: Rows, W: Array, H: Array) -> float:
     """Eq. 2."""
-    block, ratios = _scratch(rows, len(dictionary))
-    masses = np.zeros(len(dictionary))
-    for unit in range(len(dictionary)):
-        for weight in dictionary[unit]:
-            masses[unit] += weight
-    total = 0.0
-    for row in range(len(activations)):
-        first, last = rows.offsets[row], rows.offsets[row + 1]
-        values = rows.values[first:last]
-        _gather(dictionary, rows.features[first:last], block)
-        compare(values, block, activations[row], ratios)
-        for i in range(len(values)):
-            total += np.float64(values[i]) * (np.log(max(ratios[i], TINY)) - 1.0)
+    ratios, masses, result = np.empty(len(rows.values), np.float32), np.zeros(W.shape[1]), 0.0
+    for feature in range(len(W)):
         for unit in range(len(masses)):
-            total += activations[row, unit] * masses[unit]
-    return total
+            masses[unit] += W[feature, unit]
+    for row in range(len(H)):
+        _compare(rows, W, H, row, ratios)
+        for unit in range(len(masses)):
+            result += H[row, unit] * masses[unit]
+    for i in range(len(ratios)):
+        result += np.float64(rows.values[i]) * (np.log(max(ratios[i], TINY)) - 1.0)
+    return result
 
 
 @kernel
-def share(offsets: Array, values: Array, block: Array, activations: Array, steps: int) -> Array:
-    """Fit each row by eq. 3, then return its terms of eq. 4: each unit's share of each value, (units, values).
+def share(rows: Rows, W: Array, H: Array, steps: int) -> Array:
+    """Fit each row by eq. 3, then return its terms of eq. 4: each unit's share of each value, (values, units).
 
-    `block` is W at the features of all the values. Slivers go to the other units, which keeps sums of shares sparse.
+    Slivers go to the other units, which keeps sums of shares sparse.
     """
-    shares, sliver = np.empty(block.shape, np.float32), np.float32(0.01 / len(block))
-    for row in range(len(activations)):
-        first, last = offsets[row], offsets[row + 1]
-        own, weights = values[first:last], block[:, first:last].copy()
-        ratios, kept = np.empty(len(own), np.float32), np.zeros(len(own), np.float32)
-        fit_row(own, weights, activations[row], ratios, steps)
-        for unit in range(len(block)):
-            for i in range(len(own)):
-                part = activations[row, unit] * weights[unit, i] * ratios[i]
-                weights[unit, i] = part if part > sliver * own[i] else np.float32(0)
-                kept[i] += weights[unit, i]
-        for unit in range(len(block)):
-            out = shares[unit, first:]
-            for i in range(len(own)):
-                out[i] = weights[unit, i] * own[i] / max(kept[i], np.float32(1e-30))
+    width, ratios = W.shape[1], np.empty(len(rows.values), np.float32)
+    shares, sliver = np.empty((len(ratios), width), np.float32), np.float32(0.01 / width)
+    for row in range(len(H)):
+        fit_row(rows, W, H, row, ratios, steps)
+        for i in range(rows.offsets[row], rows.offsets[row + 1]):
+            kept = spread(0)
+            for lane in range(0, width, LANES):
+                parts = load(H, row * width + lane) * load(W, rows.features[i] * width + lane) * spread(ratios[i])
+                store(shares, i * width + lane, above(parts, spread(sliver * rows.values[i]), spread(0)))
+                kept = kept + load(shares, i * width + lane)
+            for place in range(i * width, (i + 1) * width, LANES):
+                store(shares, place, load(shares, place) * spread(rows.values[i] / max(total(kept), np.float32(1e-30))))
     return shares
+
+
+def explain(values: Array, block: Array) -> Array:
+    """Return how much of one vector each unit explains, given W at the vector's features, (units, features)."""
+    if not (size := values.sum()):
+        return np.zeros(len(block))
+    row = Rows.of(np.array([0, len(values)]), np.arange(len(values)), values / size)
+    shares = share(row, padded(np.maximum(block.T, TINY)), padded(np.ones((1, len(block)))), 100)
+    return size * shares.sum(axis=0, dtype=float)[: len(block)]

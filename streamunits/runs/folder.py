@@ -1,6 +1,5 @@
 """The folder that a run's results go to."""
 
-import json
 import platform
 import shutil
 import tempfile
@@ -12,7 +11,10 @@ from pathlib import Path
 from typing import Any
 
 from streamunits.errors import InputError
+from streamunits.files import write_json
 from streamunits.runs.listening import Listener
+
+LEARNER = "learner.zip"
 
 _RESULTS = (
     "units.json",
@@ -22,8 +24,14 @@ _RESULTS = (
     "report.html",
     "phones.txt",
     "lattices",
+    "words.csv",
+    LEARNER,
 )
 _LIBRARIES = ("streamunits", "numpy", "scipy", "numba", "river", "soundfile", "soxr")
+
+
+def versions() -> dict[str, str]:
+    return {"python": platform.python_version(), **{name: version(name) for name in _LIBRARIES}}
 
 
 def unused_folder(name: str) -> Path:
@@ -59,7 +67,7 @@ def results(
             **extra,
             "seed": settings.get("seed"),
             "settings": listener.settings | settings,
-            "versions": {"python": platform.python_version(), **{name: version(name) for name in _LIBRARIES}},
+            "versions": versions(),
         }
         write_json(folder / "run.json", record)
         if not listener.n_heard:
@@ -73,8 +81,3 @@ def results(
                 old.unlink()
         for path in list(folder.iterdir()):
             path.replace(out / path.name)
-
-
-def write_json(path: Path, value: Any) -> None:
-    # A file name that is not valid UTF-8 comes out as JSON's own escapes.
-    path.write_text(json.dumps(value, indent=1, ensure_ascii=False) + "\n", "utf-8", "backslashreplace")

@@ -1,6 +1,5 @@
 """`streamunits learn` and `demo`: listen, learn, evaluate and report."""
 
-import csv
 import json
 from pathlib import Path
 
@@ -9,12 +8,12 @@ from streamunits.corpora.lexicon import DATA, spelling
 from streamunits.corpora.transcripts import split_characters
 from streamunits.errors import InputError
 from streamunits.evaluation import Labeller, LearningCurve, Point
+from streamunits.files import write_csv
 from streamunits.learner import Learner
-from streamunits.runs.folder import results, write_json
+from streamunits.runs.folder import LEARNER, results
 from streamunits.runs.listening import Listener, Watcher
 from streamunits.runs.report import write_report
-
-_DEMO_WORDS = 11
+from streamunits.runs.words import word_files, write_units
 
 
 def learn(
@@ -30,16 +29,12 @@ def learn(
     curve = LearningCurve(labeller)
     settings = {**learner.settings(), "lexicon": lexicon and str(lexicon)}
     with results(out, overwrite, listener, command, settings, words_not_evaluated=unpronounced) as folder:
-        with (
-            (folder / "segmented.txt").open("w", encoding="utf-8") as segmented,
-            (folder / "utterances.txt").open("w", encoding="utf-8") as ids,
-        ):
+        with word_files(folder) as write_words:
             for heard in listener:
                 words = [word for piece in heard.pieces for word in learner.segment(piece)]
                 for piece in heard.pieces:
                     learner.learn_one(piece)
-                print(*("".join(word.phones) for word in words), file=segmented)
-                print(heard.id, file=ids)
+                write_words(heard, words)
                 curve.observe(words)
                 if curve.due(listener.n_heard):
                     units = learner.units()
@@ -48,13 +43,10 @@ def learn(
         units = learner.units()
         if curve.points and curve.points[-1].utterances < listener.n_heard:
             curve.measure(units, listener.seconds_heard, listener.n_heard)
-        write_json(
-            folder / "units.json",
-            [{"phones": u.phones, "weight": u.weight, "features": u.features} for u in units],
-        )
-        with (folder / "curve.csv").open("w", newline="", encoding="utf-8") as file:
-            rows = ((round(p.seconds, 3), p.utterances, p.metric, round(p.value, 5)) for p in curve.points)
-            csv.writer(file, lineterminator="\n").writerows([Point._fields, *rows])
+        learner.save(folder / LEARNER)
+        write_units(folder / "units.json", units)
+        rows = ((round(p.seconds, 3), p.utterances, p.metric, round(p.value, 5)) for p in curve.points)
+        write_csv(folder / "curve.csv", [Point._fields, *rows])
         if curve.points:
             write_report(folder / "report.html", listener, units, curve, settings, synthetic=command == "demo")
     return curve
@@ -66,7 +58,7 @@ def demo(out: Path, watcher: Watcher | None = None) -> tuple[Learner, LearningCu
         replaceable = json.loads((out / "run.json").read_bytes())["command"] == "demo"
     except (OSError, ValueError, KeyError, TypeError):
         replaceable = False
-    learner = Learner(_DEMO_WORDS)
+    learner = Learner()
     return learner, learn(Listener([DATA / "demo"], watcher=watcher), learner, out, None, replaceable, "demo")
 
 

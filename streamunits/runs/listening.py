@@ -1,6 +1,5 @@
 """Turn users' inputs into a stream of lattices, and keep account of what was heard and what was not."""
 
-import hashlib
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
@@ -12,13 +11,13 @@ from typing import Any
 from streamunits.acoustic import AcousticModel
 from streamunits.corpora import Skipped, Utterance, read_input
 from streamunits.errors import InputError
+from streamunits.files import sha256
 from streamunits.lattice import Lattice
-from streamunits.lattice.graph import PHONES_PER_SECOND
+from streamunits.lattice.graph import PHONES_PER_SECOND, cut_transcript
 from streamunits.learner import Unit
 from streamunits.recognizer import Recognizer
 
 LONGEST_UTTERANCE_SECONDS = 30.0  # a longer bare file is a stream, and each of its pieces is an utterance
-_PIECE_PHONES = 150
 
 
 class Watcher:
@@ -35,6 +34,7 @@ class Watcher:
 class Heard:
     id: str  # unique within the run, and free of spaces
     pieces: list[Lattice]
+    start_seconds: float = 0.0  # where in its file the pieces' clock starts
 
 
 class Listener:
@@ -55,7 +55,7 @@ class Listener:
         self.hashes: dict[str, str] = {}
         if any(utterance.phones is None for utterance in self.utterances):
             self.recognizer = Recognizer(model, adapt, encoder)
-            model_hash = _sha256(AcousticModel.locate(model))
+            model_hash = sha256(AcousticModel.locate(model))
             self.settings |= {
                 "model": str(model),
                 "model_sha256": model_hash,
@@ -99,9 +99,7 @@ class Listener:
 
     def _read(self, utterance: Utterance, phones: Sequence[str]) -> Iterator[Heard]:
         try:
-            pieces = [
-                Lattice.from_phones(phones[at : at + _PIECE_PHONES]) for at in range(0, len(phones), _PIECE_PHONES)
-            ]
+            pieces = cut_transcript(phones)
         except InputError as error:
             raise InputError(f"{utterance.path}, line {utterance.id.rpartition('-')[2]}: {error}") from error
         self._hash(utterance.path)
@@ -118,7 +116,7 @@ class Listener:
         if utterance.declared or recording.seconds <= LONGEST_UTTERANCE_SECONDS:
             whole = [first, *pieces]
             self.seconds_heard += recording.seconds
-            yield Heard(self._unique(utterance.id), whole)
+            yield Heard(self._unique(utterance.id), whole, utterance.start_seconds)
             return
         for number, piece in enumerate(chain([first], pieces), 1):
             self.seconds_heard = before + piece.node_seconds[-1]
@@ -131,7 +129,7 @@ class Listener:
 
     def _hash(self, path: Path) -> None:
         if str(path) not in self.hashes:
-            self.hashes[str(path)] = _sha256(path)
+            self.hashes[str(path)] = sha256(path)
 
     def _unique(self, name: str) -> str:
         unique = name = re.sub(r"[\s\ud800-\udfff]", "_", name)
@@ -140,8 +138,3 @@ class Listener:
             unique = f"{name}~{self._ids[name.casefold()]}"
         self._ids[unique.casefold()] = 1
         return unique
-
-
-def _sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

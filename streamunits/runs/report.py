@@ -1,13 +1,13 @@
 """One self-contained page about a run."""
 
 from collections.abc import Sequence
-from io import StringIO
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from streamunits.evaluation import LearningCurve, Point
 from streamunits.learner import Unit
 from streamunits.runs.listening import Listener
+from streamunits.runs.pages import write_page
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -54,27 +54,19 @@ def write_report(
     settings: dict[str, Any],
     synthetic: bool,
 ) -> None:
-    import jinja2
-    import matplotlib
-
-    drawing = StringIO()
-    with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "streamunits"}):
-        draw_curve(curve.points).savefig(
-            drawing, format="svg", metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"])
-        )
-    template = jinja2.Template(Path(__file__).with_name("report.html").read_text("utf-8"), autoescape=True)
     # Reports get shared, so they name no folders.
     shown = {
         name: value for name, value in (listener.settings | settings).items() if name not in ("inputs", "model_sha256")
     }
     for name in ("model", "lexicon", "encoder"):
         shown[name] = shown.get(name) and Path(shown[name]).name
-    page = template.render(
-        drawing=drawing.getvalue().partition("<svg")[2],
+    write_page(
+        path,
+        "runs/report.html",
+        drawing=draw_curve(curve.points),
         listener=listener,
         units=units,
         curve=curve,
         settings={name: value for name, value in shown.items() if value is not None},
         synthetic=synthetic,
     )
-    path.write_text(page, "utf-8", "backslashreplace")

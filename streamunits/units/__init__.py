@@ -1,6 +1,19 @@
-"""From columns of W to phone strings, and from phone strings to words. No lexicon is used or kept."""
+"""From columns of W to phone strings, and from lattices to words. The only lexicon is W."""
 
-from streamunits.units.parsing import parse
-from streamunits.units.readout import read_out
+from streamunits.units.channel import Channel
+from streamunits.units.fixed import FixedUnits
+from streamunits.units.growing import GrowingUnits
+from streamunits.units.inventory import Inventory
+from streamunits.units.phonotactics import Phonotactics
+from streamunits.units.unit import PhoneTable, Unit, describe_dictionary
 
-__all__ = ["parse", "read_out"]
+__all__ = [
+    "Channel",
+    "FixedUnits",
+    "GrowingUnits",
+    "Inventory",
+    "PhoneTable",
+    "Phonotactics",
+    "Unit",
+    "describe_dictionary",
+]

@@ -1,110 +1,105 @@
-"""Read a unit out as the phone string that is nearest to it under eq. 7, with no lexicon.
+"""Read a unit out as a phone string, with no lexicon.
 
-For a string with n = 2·length − 1 phones and pairs, of which c_i are feature i,
-
-    D = (Σ c_i log c_i − Σ c_i log W_i) / n − log n
-
-so a beam search can grow strings one phone at a time. Among all strings, the nearest would be a long tour of every
-variant that the unit has heard. So a string may come back to a phone only if a typical token of the unit does.
+Under eq. 7 a longer string is nearer to a unit when the phones and pairs that it adds each come in more than about a
+quarter of the unit's tokens. So a string scores log(count per token / ¼) for each of its phones and pairs, and a beam
+search finds the best. A second use of a feature has only what the first left over, which rules out a long tour of the
+unit's variants. Distant pairs settle ties, such as "tutibu" against "tibutu".
 """
 
 import numpy as np
 
-from streamunits.numerics import Array, kernel
+from streamunits.numerics import IMPOSSIBLE, Array, kernel
+from streamunits.symbols import MOST_PHONES
 
 LONGEST_WORD = 32
+
+_WORTH_SAYING = 0.25
+_FAINT = 0.04  # a lower count per token is no evidence
+_DISTANT = 0.1  # the weight of a pair with a phone between
 _MOST_REPEATS = 4  # of one phone in a word
-_STEP = 0.15  # the least count per token of a pair inside a word; junctions with other words are rarer
-_BOND = 0.4  # the least part of its rarer phone that such a pair accounts for
-_RETURN = 0.5  # the least count of one that leads back to a phone
-_BEAM = 12
-_PATIENCE = 3  # lengths tried beyond the best so far
+_LEAKS = 1.6  # raises the bar for a column that was learned from whole utterances, junctions and all
+_BEAM = 8
+_PATIENCE = 2  # lengths tried beyond the best so far
 
 
-def read_out(firsts: Array, seconds: Array, weights: Array) -> Array:
-    """Return the string, given a unit's features and their positive weights.
-
-    A feature is the pair (firsts[i], seconds[i]), or the single phone firsts[i] where seconds[i] is −1.
-    """
-    singles = np.where(seconds < 0, weights, 0)
+def read_out_unscaled(features: Array, weights: Array) -> Array:
+    """Read out a column whose number of tokens is not known, by trying how often a token has its commonest phone."""
+    order = np.argsort(features)
+    features, weights = features[order], weights[order]
+    singles, pairs = (np.where(features // MOST_PHONES**2 == reach, weights, 0) for reach in (0, 1))
     if not singles.any():
-        return firsts[:0]
-    # Counts per token depend on how often a token has its commonest phone. No pair should come much more than once.
-    commonest, strongest_pair = singles.argmax(), (weights - singles).max()
+        return features[:0]
     for repeats in range(_MOST_REPEATS, 1, -1):
-        scale = repeats / singles[commonest]
-        if _RETURN <= scale * strongest_pair < 1.4:
-            string = nearest_string(firsts, seconds, scale * weights)
-            if np.count_nonzero(string == firsts[commonest]) == repeats:
+        scale = repeats / singles.max()
+        if 0.5 <= scale * pairs.max() < 1.4:  # no pair should come much more than once
+            string = read_out(features.astype(np.int32), weights, _LEAKS / scale)
+            if np.count_nonzero(string == features[singles.argmax()] % MOST_PHONES) == repeats:
                 return string
-    return nearest_string(firsts, seconds, weights / singles[commonest])
+    return read_out(features.astype(np.int32), weights, _LEAKS * singles.max())
 
 
 @kernel
-def _uses(path: Array, feature: int) -> int:
-    uses = 0
-    for earlier in path:
-        uses += earlier == feature
-    return uses
+def read_out(features: Array, masses: Array, n_tokens: float) -> Array:
+    """Return the string, given a unit's `feature_code`s in ascending order and their masses over so many tokens."""
+    counts = masses / n_tokens
+    phones, n_phones, most = np.empty(len(features), np.int64), 0, 0.0
+    for i in range(len(features)):
+        if features[i] < MOST_PHONES**2:
+            most = max(most, counts[i])
+    for i in range(len(features)):
+        if features[i] < MOST_PHONES**2 and counts[i] > 0 and counts[i] >= min(3 * _FAINT, most):
+            phones[n_phones], n_phones = features[i] % MOST_PHONES, n_phones + 1
+    # table[reach, a, b] is the count of these phones, and `openings` what of each phone follows no other.
+    table, openings = np.zeros((3, n_phones, n_phones)), np.zeros(n_phones)
+    for i in range(len(features)):
+        reach, first, last = features[i] // MOST_PHONES**2, -1, -1
+        if reach < 3 and counts[i] > 0 and (counts[i] > _FAINT or not reach):
+            for place in range(n_phones):
+                first = place if phones[place] == features[i] // MOST_PHONES % MOST_PHONES else first
+                last = place if phones[place] == features[i] % MOST_PHONES else last
+            if first >= 0 and last >= 0:
+                table[reach, first, last] = counts[i]
+                openings[last] += counts[i] if reach == 0 else -counts[i] * (reach == 1)
 
-
-@kernel
-def _repeat_cost(uses: int) -> float:
-    """How much c log c grows when c goes from `uses` to one more."""
-    return (uses + 1) * np.log(uses + 1.0) - uses * np.log(uses * 1.0) if uses else 0.0
-
-
-@kernel
-def nearest_string(firsts: Array, seconds: Array, counts: Array) -> Array:
-    """Search for the nearest string that keeps to each feature's count per token."""
-    costs, n_features = -np.log(counts), len(counts)
-    landing = np.full(n_features, -1)  # for each pair, the feature of its second phone
-    # A path lists a string's features in order: phone, pair, phone, …
-    paths, totals, n_paths = np.zeros((n_features, 2 * LONGEST_WORD), np.int64), np.zeros(n_features), 0
-    leaving = np.zeros(n_features)  # and the count of its first
-    for single in range(n_features):
-        if seconds[single] < 0:
-            for pair in range(n_features):
-                if firsts[pair] == firsts[single]:
-                    leaving[pair] = counts[single]
-    for single in range(n_features):
-        if seconds[single] < 0:
-            paths[n_paths, 0], totals[n_paths] = single, costs[single]
-            n_paths += 1
-            for pair in range(n_features):
-                least_count = max(_STEP, _BOND * min(leaving[pair], counts[single], 1.0))
-                if seconds[pair] == firsts[single] and counts[pair] >= least_count:
-                    landing[pair] = single
-    best = np.empty(0, np.int64)
-    least = 1e30
-    for size in range(1, 2 * LONGEST_WORD, 2):
-        for path in range(n_paths):
-            if totals[path] / size - np.log(size) < least:
-                least = totals[path] / size - np.log(size)
-                best = np.empty(size // 2 + 1, np.int64)
-                for place in range(len(best)):
-                    best[place] = firsts[paths[path, 2 * place]]
-        if size // 2 + 1 == min(LONGEST_WORD, len(best) + _PATIENCE):
-            break
-        longer, longer_totals = np.empty((_BEAM, 2 * LONGEST_WORD), np.int64), np.full(_BEAM, 1e30)
-        worst = n_longer = 0
-        for path in range(n_paths):
-            so_far = paths[path, :size]
-            for pair in range(n_features):
-                phone = landing[pair]
-                if phone < 0 or firsts[pair] != firsts[so_far[-1]]:
+    paths, scores = np.zeros((2, _BEAM, LONGEST_WORD), np.int64), np.full((2, _BEAM), IMPOSSIBLE)
+    ranks, scores[0, 0] = np.empty(_BEAM), 0.0
+    best, highest, length = np.empty(0, np.int64), IMPOSSIBLE, 0
+    while length < min(LONGEST_WORD, len(best) + _PATIENCE):
+        old, new, worst = length % 2, 1 - length % 2, 0
+        for slot in range(_BEAM):
+            scores[new, slot] = ranks[slot] = IMPOSSIBLE
+        for slot in range(_BEAM):
+            path = paths[old, slot]
+            for phone in range(n_phones if scores[old, slot] > IMPOSSIBLE else 0):
+                if length and not table[1, path[length - 1], phone]:
                     continue
-                pair_uses, phone_uses = _uses(so_far, pair), _uses(so_far, phone)
-                if phone_uses and (counts[phone] < phone_uses + 0.5 or counts[pair] < pair_uses + _RETURN):
-                    continue
-                total = totals[path] + costs[pair] + costs[phone] + _repeat_cost(pair_uses) + _repeat_cost(phone_uses)
-                if total < longer_totals[worst]:
-                    for place in range(size):
-                        longer[worst, place] = so_far[place]
-                    longer[worst, size], longer[worst, size + 1], longer_totals[worst] = pair, phone, total
-                    n_longer = max(n_longer, worst + 1)
-                    for slot in range(_BEAM - 1, -1, -1):
-                        if longer_totals[slot] >= longer_totals[worst]:
-                            worst = slot
-        paths, totals, n_paths = longer, longer_totals, n_longer
+                path[length] = phone
+                score = scores[old, slot] + _gain(table, path, length)
+                rank = score + openings[path[0]]  # keeps the true beginning in the beam
+                if rank > ranks[worst]:
+                    for place in range(length + 1):
+                        paths[new, worst, place] = path[place]
+                    scores[new, worst], ranks[worst] = score, rank
+                    for other in range(_BEAM):
+                        worst = other if ranks[other] < ranks[worst] else worst
+        length += 1
+        for slot in range(_BEAM):
+            if scores[new, slot] > highest:
+                best, highest = np.empty(length, np.int64), scores[new, slot]
+                for place in range(length):
+                    best[place] = phones[paths[new, slot, place]]
     return best
+
+
+@kernel
+def _gain(table: Array, path: Array, last: int) -> float:
+    gain = 0.0
+    for reach in range(min(last, 2) + 1):
+        left = table[reach, path[last - reach], path[last]]
+        for earlier in range(reach, last):
+            left -= path[earlier] == path[last] and path[earlier - reach] == path[last - reach]
+        if reach < 2:
+            gain += np.log(min(max(left, _FAINT), 1.0) / _WORTH_SAYING)
+        else:
+            gain += _DISTANT * min(max(left, 0.0), 1.0)
+    return gain

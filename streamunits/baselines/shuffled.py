@@ -1,0 +1,20 @@
+"""The control: what is found when there are no words to find."""
+
+import random
+
+from streamunits.lattice import Lattice
+from streamunits.learner import Learner, Unit
+
+
+class Shuffled:
+    """Our learner, hearing each best path with its phones in random order."""
+
+    def __init__(self, seed: int = 0) -> None:
+        self._learner, self._rng = Learner(seed=seed), random.Random(seed)
+
+    def learn_one(self, lattice: Lattice) -> None:
+        if phones := lattice.best_path():
+            self._learner.learn_one(Lattice.from_phones(self._rng.sample(phones, len(phones))))
+
+    def units(self) -> list[Unit]:
+        return self._learner.units()

@@ -1,0 +1,100 @@
+"""Synthetic speech from flite and piper. The same request always gives the same samples."""
+
+import json
+import shutil
+import subprocess
+import tempfile
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import soundfile
+import soxr
+
+from streamunits.audio import RATE
+from streamunits.errors import InputError
+from streamunits.numerics import Array
+
+VOICES = (
+    "flite:awb",
+    "flite:kal16",
+    "flite:rms",
+    "flite:slt",
+    "piper:en_US-john-medium",
+    "piper:en_US-ljspeech-medium",
+)
+
+
+@dataclass(frozen=True)
+class Speech:
+    """Text to be spoken whole. `speed` and `pitch` are factors; the formants move with the pitch."""
+
+    text: str
+    voice: str
+    speed: float = 1.0
+    pitch: float = 1.0
+
+    def samples(self) -> Array:
+        engine, _, name = self.voice.partition(":")
+        if engine not in _ENGINES:
+            raise InputError(f"a voice is flite:NAME or piper:NAME, not {self.voice!r}")
+        # Played faster by the pitch factor, so spoken slower by as much.
+        samples, rate = _ENGINES[engine](self.text, name, self.pitch / self.speed)
+        return soxr.resample(samples, rate * self.pitch, RATE).astype(np.float32)
+
+
+def _flite(text: str, name: str, stretch: float) -> tuple[Array, int]:
+    # Given a name that it lacks, flite would speak in its default voice, or fetch the name as a URL.
+    if name not in _flite_voices():
+        raise InputError(f"flite has no voice {name!r}; it has {', '.join(_flite_voices())}")
+    with tempfile.TemporaryDirectory() as scratch:
+        path = Path(scratch) / "spoken.wav"
+        command = ["flite", "-voice", name, "--setf", f"duration_stretch={stretch:.4f}", "-t", text, "-o", str(path)]
+        subprocess.run(command, check=True, capture_output=True)
+        return soundfile.read(path, dtype="float32")
+
+
+@cache
+def _flite_voices() -> list[str]:
+    if not shutil.which("flite"):
+        raise InputError("flite's voices need the program flite: install it with your system's package manager")
+    listing = subprocess.run(["flite", "-lv"], check=False, capture_output=True, text=True).stdout
+    return listing.partition(":")[2].split()
+
+
+def _piper(text: str, name: str, stretch: float) -> tuple[Array, int]:
+    voice = _piper_voice(name)
+    from piper import SynthesisConfig
+
+    # Piper's noise cannot be seeded for each utterance, so it is off.
+    settings = SynthesisConfig(length_scale=stretch, noise_scale=0.0, noise_w_scale=0.0, volume=0.8)
+    return np.concatenate(
+        [part.audio_float_array for part in voice.synthesize(text, settings)]
+    ), voice.config.sample_rate
+
+
+@cache
+def _piper_voice(name: str) -> Any:
+    try:
+        import onnxruntime
+        from huggingface_hub import hf_hub_download
+        from piper import PiperConfig, PiperVoice
+    except ImportError as error:
+        raise InputError("piper's voices need the extra: install streamunits[synthesis]") from error
+    stem = f"{name.partition('_')[0]}/{name.replace('-', '/')}/{name}.onnx"
+    try:
+        network, settings = (
+            name + suffix if name.endswith(".onnx") else hf_hub_download("rhasspy/piper-voices", stem + suffix)
+            for suffix in ("", ".json")
+        )
+        config = PiperConfig.from_dict(json.loads(Path(settings).read_bytes()))
+    except (OSError, ValueError) as error:
+        raise InputError(f"piper's voice {name} cannot be loaded ({str(error).splitlines()[0]})") from error
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1  # so that rounding does not depend on the number of cores
+    return PiperVoice(session=onnxruntime.InferenceSession(network, options), config=config)
+
+
+_ENGINES = {"flite": _flite, "piper": _piper}

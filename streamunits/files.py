@@ -1,0 +1,58 @@
+"""Write files whole or not at all, and keep users' text as text in them."""
+
+import csv
+import hashlib
+import io
+import json
+import os
+import uuid
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, BinaryIO
+
+_FORMULAS = ("=", "+", "-", "@")
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """Yield a file that takes the place of `path` once it is safely on disk."""
+    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
+    try:
+        with partial.open("wb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_json(path: Path, value: Any) -> None:
+    with replacing(path) as file:
+        # A file name that is not valid UTF-8 comes out as JSON's own escapes.
+        file.write((json.dumps(value, indent=1, ensure_ascii=False) + "\n").encode("utf-8", "backslashreplace"))
+
+
+def csv_line(*cells: object) -> str:
+    """Text that a spreadsheet would run as a formula gets an apostrophe before it.
+
+    >>> csv_line("=1+1", -2, "a,b", None)
+    '\\'=1+1,-2,"a,b",\\n'
+    """
+    line = io.StringIO()
+    cells = tuple(
+        f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(_FORMULAS) else cell for cell in cells
+    )
+    csv.writer(line).writerow(cells)
+    return line.getvalue().removesuffix("\r\n") + "\n"
+
+
+def write_csv(path: Path, rows: Iterable[Iterable[object]]) -> None:
+    with replacing(path) as file:
+        file.writelines(csv_line(*row).encode("utf-8", "backslashreplace") for row in rows)
+
+
+def sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

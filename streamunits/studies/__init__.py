@@ -1,0 +1,5 @@
+"""A study file becomes trials, and the trials become tables and a report."""
+
+from streamunits.studies.running import run_study
+
+__all__ = ["run_study"]

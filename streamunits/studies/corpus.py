@@ -1,0 +1,132 @@
+"""The `[corpus]` of a study: what is said, and by whom."""
+
+import random
+from collections import Counter
+from dataclasses import dataclass
+from typing import Annotated, ClassVar, Literal
+
+from pydantic import Field
+
+from streamunits.corpora import Lexicon, Skipped, read_input, read_lexicon
+from streamunits.corpora.folders import DIGITS
+from streamunits.corpora.lexicon import spelling
+from streamunits.corpora.strings import LENGTHS, Said, fsdd_strings, spoken
+from streamunits.corpora.synthesis import VOICES
+from streamunits.errors import InputError
+from streamunits.evaluation.labelling import english_intruders
+from streamunits.studies.settings import Count, Places, Table
+
+Words = Literal["digits"] | Annotated[list[str], Field(min_length=1)]
+Lengths = Annotated[list[Annotated[int, Field(ge=1, le=100)]], Field(min_length=1)]
+
+
+@dataclass(frozen=True, eq=False)
+class Material:
+    said: list[Said]
+    vocabulary: Lexicon
+    english: bool = True  # whether English intruders belong among the labels
+    late_words: tuple[str, ...] = ()
+    n_early: int = 0  # so many utterances lack the late words, and come first
+
+    def order(self, rng: random.Random) -> list[int]:
+        parts = (range(self.n_early), range(self.n_early, len(self.said)))
+        return [number for part in parts for number in rng.sample(part, len(part))]
+
+
+class _Corpus(Table):
+    synthetic: ClassVar[bool] = False
+
+    lexicon: str | None = None
+    fresh: bool = False  # made anew for each trial
+
+    def _pronounce(self, words: list[str], places: Places) -> Lexicon:
+        lexicon = read_lexicon(self.lexicon and places.study / self.lexicon, words)
+        if missing := sorted(set(words) - lexicon.keys()):
+            raise InputError(f"{self.lexicon or 'CMUdict'} has no pronunciation of {', '.join(missing[:5])}")
+        return {word: lexicon[word] for word in words}
+
+
+def _listed(words: Words) -> list[str]:
+    return list(DIGITS if words == "digits" else dict.fromkeys(map(spelling, words)))
+
+
+class Strings(_Corpus):
+    """Words in random order, spoken whole by synthetic voices."""
+
+    synthetic = True
+
+    kind: Literal["strings"]
+    words: Words | Count = "digits"
+    frequencies: list[Annotated[float, Field(gt=0)]] | None = None
+    utterances: Count
+    lengths: Lengths = list(LENGTHS)
+    voices: Annotated[list[str], Field(min_length=1)] = list(VOICES)
+    late_words: Annotated[int, Field(ge=0)] = 0
+    late_after: Count = 1000
+
+    def material(self, places: Places, rng: random.Random) -> Material:
+        words = _frequent_words(self.words, rng) if isinstance(self.words, int) else _listed(self.words)
+        odds, n_early = self.frequencies or [1.0] * len(words), len(words) - self.late_words
+        if len(odds) != len(words):
+            raise InputError(f"the corpus has {len(words)} different words, but {len(odds)} frequencies")
+        if self.late_words and (n_early < 1 or self.late_after >= self.utterances):
+            raise InputError("late words need other words to come before them, and utterances after late_after")
+        said = []
+        for number in range(self.utterances):
+            n_words = n_early if number < self.late_after else len(words)
+            string = rng.choices(words[:n_words], self.frequencies and odds[:n_words], k=rng.choice(self.lengths))
+            said.append(spoken(string, self.voices, rng))
+        late = tuple(words[n_early:])
+        return Material(said, self._pronounce(words, places), not self.lexicon, late, self.late_after if late else 0)
+
+
+def _frequent_words(n_words: int, rng: random.Random) -> list[str]:
+    """Draw common English words of three phones or more that sound like no other."""
+    frequent = english_intruders()
+    uses = Counter(variant for variants in frequent.values() for variant in variants)
+    words = sorted(word for word, variants in frequent.items() if all(len(v) > 2 and uses[v] == 1 for v in variants))
+    if n_words > len(words):
+        raise InputError(f"at most {len(words)} words can be drawn; list them instead")
+    return rng.sample(words, n_words)
+
+
+class Fsdd(_Corpus):
+    """FSDD's clips joined into strings. Each clip is used once before any is used again."""
+
+    kind: Literal["fsdd"]
+    folder: str = "fsdd/recordings"
+    utterances: Count
+    lengths: Lengths = list(LENGTHS)
+
+    def material(self, places: Places, rng: random.Random) -> Material:
+        said: list[Said] = []
+        while len(said) < self.utterances:
+            if not (strings := fsdd_strings(places.corpus(self.folder), self.lengths, rng)):
+                raise InputError(f"{places.corpus(self.folder)}: holds too few of FSDD's recordings")
+            said += rng.sample(strings, min(len(strings), self.utterances - len(said)))
+        return Material(said, self._pronounce(sorted({w for one in said for w in one.words}), places), not self.lexicon)
+
+
+class Recorded(_Corpus):
+    """Any transcribed corpus that `learn` reads. `words` keeps the utterances that have no others."""
+
+    kind: Literal["recorded"]
+    folder: str
+    within: str | None = None  # keeps the files under a folder of this name
+    words: Words | None = None
+
+    def material(self, places: Places, rng: random.Random) -> Material:
+        said, wanted = [], self.words and set(_listed(self.words))
+        for item in read_input(places.corpus(self.folder)):
+            if isinstance(item, Skipped):  # a figure from part of a corpus would mislead
+                raise InputError(item.reason)
+            words = tuple(map(spelling, item.words or ()))
+            inside = not self.within or self.within.casefold() in map(str.casefold, item.path.parts)
+            if words and inside and (not wanted or wanted.issuperset(words)):
+                said.append(Said(words, item.speaker, (item,)))
+        if not said:
+            raise InputError(f"{places.corpus(self.folder)}: has no transcribed utterance that the study can use")
+        vocabulary = read_lexicon(self.lexicon and places.study / self.lexicon, {w for one in said for w in one.words})
+        if not vocabulary:
+            raise InputError(f"{self.lexicon or 'CMUdict'} has none of the words of {self.folder}")
+        return Material(said, vocabulary, not self.lexicon)

@@ -1,0 +1,134 @@
+"""The `[hearing]` of a study: how what is said reaches the learners."""
+
+import hashlib
+import random
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from streamunits.acoustic import AcousticModel
+from streamunits.audio import RATE
+from streamunits.corpora import Utterance
+from streamunits.corpora.mishearing import mishear
+from streamunits.corpora.strings import Said
+from streamunits.corpora.synthesis import Speech
+from streamunits.errors import InputError
+from streamunits.evaluation.labelling import english_intruders
+from streamunits.features import Neural
+from streamunits.files import sha256
+from streamunits.lattice import Lattice
+from streamunits.lattice.graph import cut_transcript
+from streamunits.numerics import Array
+from streamunits.recognizer import Recognizer
+from streamunits.runs.folder import versions
+from streamunits.studies.cache import Cache, digest
+from streamunits.studies.corpus import Material
+from streamunits.studies.settings import Places, Share, Table
+
+
+class Heard(NamedTuple):
+    pieces: list[Lattice]
+    seconds: float
+
+
+class Hearing(Table):
+    form: Literal["lattice", "best_path", "phones"] = "lattice"
+    misheard: Share = 0.0  # for "phones", which come from the lexicon and not from the audio
+    model: str = "classic"
+    adapt: bool = True
+    speaker_ids: bool = True
+    pool: bool = False  # decode the corpus once, in its own order, and let trials sample the lattices
+
+    def stream(self, material: Material, order: Sequence[int], places: Places, rng: random.Random) -> Iterator[Heard]:
+        said = [material.said[number] for number in order]
+        if self.form == "phones":
+            return self._read(said, material, rng)
+        heard = map(self.pooled(material, places).__getitem__, order) if self.pool else self._listen(said, places)
+        return map(_best_paths, heard) if self.form == "best_path" else heard
+
+    def pooled(self, material: Material, places: Places) -> list[Heard]:
+        return _pool(self.model_copy(update={"form": "lattice"}), material, places)
+
+    def fingerprint(self, material: Material, places: Places) -> str:
+        """Sum up all that the lattices depend on, but the order."""
+        sounds = [
+            (said.speaker, [_identity(sound) for sound in said.sounds])
+            for said in material.said
+            if self.form != "phones"
+        ]
+        model = self.form != "phones" and sha256(AcousticModel.locate(self._model_name(places)))
+        return digest(sounds, model, self.adapt, self.speaker_ids, versions()["streamunits"])
+
+    def _model_name(self, places: Places) -> str | Path:
+        return self.model if self.model in ("classic", "neural") else places.study / self.model
+
+    def _read(self, said: Sequence[Said], material: Material, rng: random.Random) -> Iterator[Heard]:
+        lexicons = [material.vocabulary, english_intruders() if material.english else {}]
+        inventory = sorted({p for lexicon in lexicons for variants in lexicon.values() for v in variants for p in v})
+        for one in said:
+            if unknown := set(one.words) - material.vocabulary.keys():
+                raise InputError(f"there is no pronunciation of {min(unknown)!r}, so its phones cannot be given")
+            phones = [phone for word in one.words for phone in material.vocabulary[word][0]]
+            pieces = cut_transcript(mishear(phones, self.misheard, inventory, rng))
+            yield Heard(pieces, sum(piece.seconds for piece in pieces))
+
+    def _listen(self, said: Sequence[Said], places: Places) -> Iterator[Heard]:
+        model = AcousticModel.load(self._model_name(places))
+        if isinstance(front_end := model.front_end, Neural):
+            kept = None if self.pool else places.cache  # a pool's lattices are kept instead
+            model = replace(model, front_end=_StudyNeural(front_end.encoder, front_end.layer, kept))
+        recognizer = Recognizer(model, self.adapt)
+        for one in said:
+            samples = np.concatenate([samples_of(sound, places.cache) for sound in one.sounds])
+            speaker = one.speaker if self.speaker_ids else None
+            yield Heard(list(recognizer.stream(samples, speaker=speaker)), len(samples) / RATE)
+
+
+def samples_of(sound: Speech | Utterance, cache: Cache) -> Array:
+    return cache.get("speech", sound, sound.samples) if isinstance(sound, Speech) else sound.audio().samples()
+
+
+def _identity(sound: Speech | Utterance) -> object:
+    if isinstance(sound, Speech):
+        return sound
+    try:
+        status = sound.path.stat()
+    except OSError as error:
+        raise InputError(f"{sound.path}: {error.strerror}") from error
+    return sound.id, sound.start_seconds, sound.end_seconds, status.st_size, status.st_mtime_ns
+
+
+@lru_cache(maxsize=2)
+def _pool(hearing: Hearing, material: Material, places: Places) -> list[Heard]:
+    key = hearing.fingerprint(material, places)
+    return places.cache.get("pools", key, lambda: list(hearing._listen(material.said, places)))
+
+
+def _best_paths(heard: Heard) -> Heard:
+    return heard._replace(pieces=[piece.pruned(2.0) for piece in heard.pieces])
+
+
+@dataclass(frozen=True)
+class _StudyNeural(Neural):
+    """Runs the encoder once for each piece, on one thread, so that every order and worker gets the same features."""
+
+    cache: Cache | None = None
+
+    def load(self) -> object:
+        return None  # the encoder is loaded only if some piece is not in the cache
+
+    def analyse(self, samples: Array, warp: float = 1.0) -> Array:
+        def encode() -> Array:
+            encoder = Neural(self.encoder, self.layer)
+            encoder.load()
+            import torch
+
+            torch.set_num_threads(1)
+            return encoder.analyse(samples)
+
+        key = (self.encoder, self.layer, hashlib.sha256(samples.tobytes()).hexdigest())
+        return self.cache.get("features", key, encode) if self.cache else encode()

@@ -1,0 +1,176 @@
+"""Run the trials that are still to do, on local workers or a cluster, keeping each as it finishes."""
+
+import json
+import uuid
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any, Protocol
+
+import joblib
+
+from streamunits.corpora.synthesis import Speech
+from streamunits.errors import InputError, require_count
+from streamunits.evaluation import Point
+from streamunits.files import sha256, write_csv, write_json
+from streamunits.runs.folder import versions
+from streamunits.studies.cache import Cache, digest
+from streamunits.studies.file import Study
+from streamunits.studies.hearing import samples_of
+from streamunits.studies.report import write_report
+from streamunits.studies.settings import Places
+from streamunits.studies.tables import Result, Summary, summarise
+from streamunits.studies.trial import Trial
+
+_SPEECHES_PER_TASK = 25
+
+
+class Progress(Protocol):
+    def stage(self, title: str) -> None: ...
+    def advance(self, done: int, total: int) -> None: ...
+
+
+def run_study(
+    file: str | Path,
+    out: str | Path,
+    data: str | Path | None = None,
+    jobs: int = 1,
+    cluster: str | None = None,
+    cache: str | Path | None = None,
+    overwrite: bool = False,
+    progress: Progress | None = None,
+) -> list[Summary]:
+    """Write a study's tables and report to `out`, and return its summary. Trials that `out` holds are not rerun."""
+    require_count("jobs", jobs, 1, 4096)
+    file, out = Path(file).absolute(), Path(out).absolute()
+    study = Study(file)
+    _check_folder(out, study.title, overwrite)
+    places = Places(
+        file.parent,
+        Path(data).absolute() if data else None,
+        Cache(Path(cache or out / "cache").absolute()),
+        uuid.uuid4().hex,
+    )
+    trials = [
+        (name, Trial(condition, study.learners[name], study.seed, number, places))
+        for name, condition in study.conditions.items()
+        for number in range(1, condition.trials + 1)
+    ]
+    paths, due, speeches, pools = _survey([trial for _, trial in trials], out / "trials")
+    (out / "trials").mkdir(parents=True, exist_ok=True)
+    record = {"command": "study", "title": study.title, "seed": study.seed, "study": file.read_text("utf-8-sig")}
+    with _workers(jobs, cluster, progress) as work:
+        chunks = [speeches[at : at + _SPEECHES_PER_TASK] for at in range(0, len(speeches), _SPEECHES_PER_TASK)]
+        list(work(f"Synthesising {len(speeches)} utterances", _synthesise, [(chunk, places.cache) for chunk in chunks]))
+        list(work(f"Decoding {len(pools)} pools", _decode, [(trial,) for trial in pools]))
+        for place, points in work(f"Running {len(due)} of {len(trials)} trials", _run, list(due.items())):
+            for learner, own in points.items():
+                write_json(paths[place][learner], own)
+
+    results = []
+    for (name, trial), own_paths in zip(trials, paths, strict=True):
+        for learner, path in own_paths.items():
+            for point in (Point(*fields) for fields in json.loads(path.read_bytes())):
+                exposure = f"utterances={point.utterances}" * (len(trial.condition.measure.exposures) > 1)
+                condition = ", ".join(filter(None, [name, exposure])) or "all"
+                row = (trial.number, point.utterances, round(point.seconds, 3), point.metric, round(point.value, 6))
+                results.append(Result(learner, condition, *row))
+    summary = summarise(results)
+    write_json(out / "run.json", record | {"versions": versions()})
+    write_csv(out / "results.csv", [Result._fields, *results])
+    write_csv(out / "summary.csv", [Summary._fields, *summary])
+    write_report(out / "report.html", study, results, summary)
+    return summary
+
+
+def _check_folder(out: Path, title: str, overwrite: bool) -> None:
+    """Only an earlier run of a study with this title is replaced unasked."""
+    if out.exists() and not out.is_dir():
+        raise InputError(f"{out}: is a file, and results need a folder")
+    earlier = [name for name in ("results.csv", "summary.csv", "report.html", "run.json") if (out / name).exists()]
+    try:
+        same = json.loads((out / "run.json").read_bytes())["title"] == title
+    except (OSError, ValueError, KeyError, TypeError):
+        same = False
+    if earlier and not (same or overwrite):
+        raise InputError(f"{out}: already holds another run's {earlier[0]}; choose another --out, or pass --overwrite")
+
+
+def _survey(
+    trials: Sequence[Trial], folder: Path
+) -> tuple[list[dict[str, Path]], dict[int, Trial], list[Speech], list[Trial]]:
+    """Return each trial's files by learner, the trials that lack some, and the speech and pools that those need.
+
+    A file is named by everything that its figures depend on, the program included, so none is ever out of date.
+    """
+    paths, due, pools = [], {}, {}
+    speeches: dict[Speech, Places] = {}
+    for place, trial in enumerate(trials):
+        condition, material, (order, tested) = trial.condition, trial.material(), trial.plan()
+        if trial.number == 1 or condition.corpus.fresh:
+            heard = condition.hearing.fingerprint(material, trial.places)
+            tables = condition.model_dump_json(include={"corpus", "hearing", "measure"})
+            common = digest(_program(), tables, heard, material.vocabulary, [said.words for said in material.said])
+        keys = {
+            name: digest(common, trial.seed, trial.number, sorted(own.items())) for name, own in trial.learners.items()
+        }
+        paths.append({name: folder / f"{key}.json" for name, key in keys.items()})
+        if missing := {name: trial.learners[name] for name, path in paths[-1].items() if not path.exists()}:
+            due[place] = trial._replace(learners=missing)
+            if condition.hearing.form == "phones":
+                continue
+            if not condition.hearing.pool:
+                needed = [material.said[number] for number in order + tested]
+            elif heard in pools or trial.places.cache.path("pools", heard).exists():
+                continue
+            else:
+                pools[heard], needed = trial, material.said
+            speeches |= {sound: trial.places for said in needed for sound in said.sounds if isinstance(sound, Speech)}
+    unmade = [speech for speech, places in speeches.items() if not places.cache.path("speech", speech).exists()]
+    return paths, due, unmade, list(pools.values())
+
+
+@cache
+def _program() -> str:
+    return digest([sha256(path) for path in sorted(Path(__file__).parents[1].rglob("*.py"))], versions())
+
+
+@contextmanager
+def _workers(jobs: int, cluster: str | None, progress: Progress | None) -> Iterator[Callable[..., Iterator[Any]]]:
+    def work(title: str, function: Callable[..., Any], tasks: Sequence[tuple[Any, ...]]) -> Iterator[Any]:
+        if tasks:
+            if progress:
+                progress.stage(title)
+            parallel = joblib.Parallel(-1 if cluster else jobs, return_as="generator_unordered", batch_size=1)
+            for done, result in enumerate(parallel(joblib.delayed(function)(*task) for task in tasks), 1):
+                yield result
+                if progress:
+                    progress.advance(done, len(tasks))
+
+    if cluster is None:
+        yield work
+        return
+    try:
+        from distributed import Client
+    except ImportError as error:
+        raise InputError("a cluster needs the extra: install streamunits[cluster]") from error
+    try:
+        client = Client(cluster, timeout=10)
+    except (OSError, ValueError) as error:
+        raise InputError(f"{cluster}: no Dask scheduler answers there ({error})") from error
+    with client, joblib.parallel_config(backend="dask"):
+        yield work
+
+
+def _synthesise(speeches: Sequence[Speech], cache: Cache) -> None:
+    for speech in speeches:
+        samples_of(speech, cache)
+
+
+def _decode(trial: Trial) -> None:
+    trial.condition.hearing.pooled(trial.material(), trial.places)
+
+
+def _run(place: int, trial: Trial) -> tuple[int, dict[str, list[Point]]]:
+    return place, trial.run()

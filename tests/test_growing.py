@@ -1,0 +1,128 @@
+"""What `--units auto` promises."""
+
+import random
+
+import numpy as np
+import pytest
+from oracles import noisy_strings
+
+import streamunits as su
+from streamunits.lattice.graph import cut_transcript
+
+DIGITS = [
+    "Z IH R OW",
+    "W AH N",
+    "T UW",
+    "TH R IY",
+    "F AO R",
+    "F AY V",
+    "S IH K S",
+    "S EH V AH N",
+    "EY T",
+    "N AY N",
+    "OW",
+]
+
+
+def made_up(n_words, seed):
+    rng, words = random.Random(seed), set()
+    while len(words) < n_words:
+        syllables = [[rng.choice("ptkbdgmnsflr"), rng.choice("aeiou")] for _ in range(rng.choice([2, 2, 3]))]
+        words.add(" ".join(phone for syllable in syllables for phone in syllable))
+    return sorted(words)
+
+
+def hear(learner, strings):
+    for lattice, _ in strings:
+        learner.learn_one(lattice)
+    return {" ".join(unit.phones) for unit in learner.units()}
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_word_inside_another_has_its_own_unit(seed):
+    assert hear(su.Learner(seed=seed), noisy_strings(DIGITS, 200, 0.1, seed)) == set(DIGITS)
+
+
+@pytest.mark.parametrize("n_words", [2, 5, 20, 50])
+def test_the_size_of_the_vocabulary_is_found(n_words):
+    words = made_up(n_words, n_words)
+    found = hear(su.Learner(), noisy_strings(words, round(100 * n_words / 4.2), 0.1))
+    assert len(found & {*words}) >= 0.9 * n_words and len(found - {*words}) <= max(2, n_words / 10)
+
+
+@pytest.mark.parametrize("late", ["OW", "Z IH R OW", "N AY N"])
+def test_a_late_word_is_learned_within_40_tokens(late):
+    learner = su.Learner()
+    assert late not in hear(learner, noisy_strings([word for word in DIGITS if word != late], 1000, 0.1))
+    strings = list(noisy_strings(DIGITS, 200, 0.1, seed=1))
+    tokens = np.cumsum([said.count(late) for _, said in strings])
+    assert hear(learner, strings[: np.searchsorted(tokens, 40)]) == set(DIGITS)
+
+
+def test_rare_words_and_words_no_longer_heard_are_kept():
+    learner, rare = su.Learner(), "B AH N AE N AH"
+    assert rare in hear(learner, noisy_strings([*DIGITS, rare], 600, 0.1, odds=[30] * 11 + [1]))
+    found = hear(learner, noisy_strings(DIGITS[:6], 600, 0.1, seed=1))
+    assert found >= {*DIGITS, rare} and len(found) <= 14
+
+
+def test_a_half_life_forgets_them():
+    learner = su.Learner(half_life=60)
+    hear(learner, noisy_strings(DIGITS[:5], 200, 0))
+    assert hear(learner, noisy_strings(DIGITS[5:], 600, 0)) == set(DIGITS[5:])
+
+
+def test_variants_that_the_lattices_confuse_share_a_unit_and_distinct_words_do_not():
+    learner, rng, phones = (
+        su.Learner(),
+        random.Random(0),
+        ("IH", "IY", *sorted({*" ".join(DIGITS).split()} - {"IH", "IY"})),
+    )
+    words = [*DIGITS, "F AY N"]
+    for _, said in noisy_strings(words, 300, 0):
+        arcs, string = [], " ".join(said).split()
+        for node, phone in enumerate(string):
+            lean = rng.choice([0.2, 0.8]) if string[node - 1] == "Z" else 0.9
+            rivals = {phone: lean, "IY" if phone == "IH" else "IH": 1 - lean} if phone in ("IH", "IY") else {phone: 1}
+            arcs += [(node, node + 1, phones.index(rival), np.log(odds)) for rival, odds in rivals.items()]
+        learner.learn_one(su.Lattice(phones, np.arange(len(string) + 1) / 10, *map(np.array, zip(*arcs, strict=True))))
+    [zero] = [unit for unit in learner.units() if unit.phones[0] == "Z"]
+    assert {"Z IH", "Z IY"} <= zero.features.keys() and len(learner.units()) == len(words)
+
+
+def test_a_common_phrase_is_not_a_word():
+    assert hear(su.Learner(), noisy_strings([*DIGITS, "W AH N F AY V"], 400, 0.05)) == set(DIGITS)
+
+
+def test_random_phones_have_next_to_no_words():
+    assert len(hear(su.Learner(), noisy_strings(list("abcdefghijklmnopqrst"), 1000, 0))) <= 2
+
+
+def test_words_are_found_in_an_unbroken_stream():
+    words, rng, learner = ["babupu", "bupada", "dutaba", "patubi", "pidabu", "tutibu"], random.Random(0), su.Learner()
+    for piece in cut_transcript("".join(rng.choices(words, k=500))):
+        learner.learn_one(piece)
+    assert sorted("".join(unit.phones) for unit in learner.units()) == words
+
+
+def test_the_cap_drops_the_least_useful_and_the_buffer_keeps_its_bounds():
+    learner, rng = su.Learner(max_units=32, buffer_size=20, buffer_seconds=15), random.Random(0)
+    for lattice, _ in noisy_strings(DIGITS, 400, 0):
+        learner.learn_one(lattice)
+        learner.learn_one(su.Lattice.from_phones(rng.choices("abcdefghijklmnop", k=6)))
+        episodes = learner._units.buffer.episodes
+        assert np.count_nonzero(learner._units.inventory.tokens) <= 32
+        assert len(episodes) <= 20 and sum(episode.seconds for episode in episodes) <= 15
+    assert hear(learner, []) >= set(DIGITS)
+
+
+@pytest.mark.parametrize("buffer_size", [0, 1, 64])
+@pytest.mark.parametrize("half_life", [None, 0.01, 5])
+def test_w_stays_in_step_with_the_tokens_whatever_the_memory(buffer_size, half_life):
+    learner = su.Learner(buffer_size=buffer_size, half_life=half_life)
+    hear(learner, noisy_strings(DIGITS, 150, 0.2))
+    inventory = learner._units.inventory
+    for unit in np.flatnonzero(inventory.spellings.lengths):
+        features, masses = inventory.columns[unit]
+        singles, pairs = (masses[features >> 22 == reach].sum() for reach in (0, 1))
+        assert singles - pairs == pytest.approx(inventory.tokens[unit]) and inventory.tokens[unit] > 0

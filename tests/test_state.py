@@ -1,0 +1,56 @@
+import json
+import zipfile
+
+import numpy as np
+import pytest
+
+import streamunits as su
+from streamunits import state
+
+
+def test_values_come_back_as_they_were(tmp_path):
+    rng, shared = np.random.default_rng(1), su.Lattice.from_phones(["ʃ", "u"])
+    value = {
+        (1, "a"): [None, True, 2**100, float("inf"), {3}],
+        "array": np.eye(2, dtype=np.float32)[::-1],
+        "n": np.int32(3),
+    }
+    state.save([value, rng, shared, shared], tmp_path / "saved")
+    loaded, generator, first, second = state.load(tmp_path / "saved")
+    np.testing.assert_equal(loaded, value)
+    assert loaded["array"].dtype == np.float32 and loaded["array"].flags.writeable and type(loaded["n"]) is np.int32
+    assert generator.random() == rng.random() and first is second and first.best_path() == ["ʃ", "u"]
+
+
+def test_any_damage_is_reported(tmp_path):
+    learner, path, rng = su.Learner(), tmp_path / "learner.zip", np.random.default_rng(0)
+    learner.learn_one(su.Lattice.from_phones("abcabc"))
+    learner.save(path)
+    whole = path.read_bytes()
+    for place in rng.integers(len(whole), size=40):
+        for broken in (whole[:place], whole[:place] + bytes([whole[place] ^ 0xFF]) + whole[place + 1 :]):
+            path.write_bytes(broken)
+            try:
+                su.Learner.load(path).save(path)
+            except su.InputError as error:
+                assert "damaged" in str(error)
+            else:  # the byte was one that zip does not use
+                assert path.read_bytes() == whole
+
+
+@pytest.mark.parametrize(
+    ("tree", "cause"),
+    [
+        ({"format_version": 99}, "needs a newer"),
+        ({"format_version": 1, "value": ["object", "subprocess", "Popen", ["dict"]]}, "not saved by"),
+        ({"format_version": 1, "value": ["object", "streamunits.files", "Path", ["dict"]]}, "not saved by"),
+        ({"format_version": 1, "value": ["array", "O", [1], 0]}, "not saved by"),
+        ({"format_version": 1, "value": 3}, "does not hold a learner"),
+    ],
+)
+def test_other_formats_and_other_classes_are_refused(tmp_path, tree, cause):
+    with zipfile.ZipFile(tmp_path / "file", "w") as archive:
+        archive.writestr("state.json", json.dumps(tree))
+        archive.writestr("arrays.bin", bytes(8))
+    with pytest.raises(su.InputError, match=cause):
+        su.Learner.load(tmp_path / "file")
