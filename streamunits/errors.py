@@ -1,6 +1,7 @@
 """The error that users can put right."""
 
-from numbers import Integral
+from collections.abc import Callable
+from numbers import Integral, Real
 
 
 class InputError(ValueError):
@@ -11,3 +12,9 @@ def require_count(name: str, value: object, low: int, high: int) -> None:
     """Refuse a setting that is not a whole number from `low` to `high`."""
     if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:
         raise InputError(f"{name} must be a whole number from {low} to {high:,}, not {value!r}")
+
+
+def require_number(name: str, value: object, holds: Callable[[float], bool], rule: str) -> None:
+    """Refuse a setting that is not a number, or breaks a rule such as "more than 0"."""
+    if isinstance(value, bool) or not isinstance(value, Real) or not holds(float(value)):
+        raise InputError(f"{name} must be {rule}, not {value!r}")

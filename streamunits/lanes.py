@@ -7,10 +7,13 @@ import operator
 from typing import Any
 
 from llvmlite import ir
+from numba import extending
 from numba.core import cgutils, types
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import models, overload, register_model
 
 LANES = 16
+
+intrinsic: Any = extending.intrinsic  # callers leave out the first argument, which type checkers cannot know
 
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 

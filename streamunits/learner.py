@@ -1,23 +1,28 @@
 """Lattices in, word-like units out."""
 
+import random
 from collections.abc import Sequence
 from os import PathLike
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from streamunits.errors import InputError, require_count
+from streamunits.errors import InputError, require_count, require_number
 from streamunits.lattice import Lattice, count_vector
 from streamunits.lattice.counts import LONGEST_GAP
+from streamunits.lattice.mishearing import mishear
 from streamunits.lattice.slots import LEAST_COUNT, Slots
 from streamunits.nmf import OnlineNMF
 from streamunits.nmf.buffer import Memory
 from streamunits.state import load, save
+from streamunits.symbols import GAP, SILENCE
 from streamunits.units import Channel, FixedUnits, GrowingUnits, Inventory, PhoneTable, Phonotactics, Unit
 
 __all__ = ["Learner", "Unit", "Word"]
 
 MOST_GROWN = 100_000
+# Fitted on the exposure experiment of Frank et al. (2010) alone, by simulations/frank2010/fit.toml.
+HUMAN: dict[str, Any] = {"buffer_seconds": 5.0, "half_life": 100.0, "noise": 0.2, "temperature": 5.0}
 
 
 class Word(NamedTuple):
@@ -37,6 +42,9 @@ class Learner:
 
     With "auto", at most `max_units` are kept, counting those not yet reported. `vowels` names the phones of which a
     word should have one; without it the learner works them out.
+
+    `noise` is the rate at which it mishears the best path of what it learns from. `temperature` is how carelessly it
+    chooses between test items. `Learner.human()` has those, and a memory, that fit people.
     """
 
     def __init__(
@@ -51,12 +59,17 @@ class Learner:
         vowels: Sequence[str] | None = None,
         max_gap: int | None = None,
         window: int = 12,
+        noise: float = 0.0,
+        temperature: float = 1.0,
         seed: int | None = 0,
     ) -> None:
         max_gap = int(n_units == "auto") if max_gap is None else max_gap
         require_count("max_gap", max_gap, 0, LONGEST_GAP)
         require_count("max_units", max_units, 32, MOST_GROWN)
         require_count("window", window, 0, 10_000)
+        require_number("noise", noise, lambda rate: 0 <= rate < 1, "from 0 to under 1")
+        require_number("temperature", temperature, lambda value: value > 0, "more than 0")
+        self.noise, self.temperature = noise, temperature
         self.memory = Memory(buffer_size, buffer_seconds, buffer_policy, half_life, seed)
         self.n_units, self.max_gap, self.window = n_units, max_gap, window
         self.max_units, self.vowels = max_units, list(vowels or ()) or None
@@ -64,6 +77,7 @@ class Learner:
         if self.vowels:
             self._admit(self.vowels)
             self._phonotactics.tell(self._table.encode(self.vowels))
+        self._rng = np.random.default_rng(seed)
         self._units: GrowingUnits | FixedUnits
         if n_units == "auto":
             self._units = GrowingUnits(
@@ -73,9 +87,19 @@ class Learner:
             nmf = OnlineNMF(n_units, **vars(self.memory))
             self._units = FixedUnits(nmf, self._table, self._channel, self._phonotactics, window, max_gap)
 
+    @classmethod
+    def human(cls, **changes: Any) -> "Learner":
+        """Return a learner with the limits that fit people best."""
+        return cls(**HUMAN | changes)
+
     def settings(self) -> dict[str, Any]:
         """Return the arguments that would make a fresh learner like this one."""
-        counting = {"max_gap": self.max_gap, "window": self.window}
+        counting = {
+            "max_gap": self.max_gap,
+            "window": self.window,
+            "noise": self.noise,
+            "temperature": self.temperature,
+        }
         return {
             "n_units": self.n_units,
             **vars(self.memory),
@@ -86,6 +110,10 @@ class Learner:
 
     def learn_one(self, lattice: Lattice) -> None:
         self._admit(lattice.phones)
+        if self.noise:
+            inventory = [phone for phone in self._table.numbers if phone not in (GAP, SILENCE)]
+            lattice = mishear(lattice, self.noise, inventory, random.Random(self._rng.random()))
+            self._admit(lattice.phones)
         slots = self._slots(lattice)
         if len(slots.heard):
             self._channel.hear(slots)
@@ -116,6 +144,13 @@ class Learner:
                 words.append(Word(tuple(phones[first : last + 1]), unit, spans[first][0], spans[last][1]))
                 first = last + 1
         return words
+
+    def familiarity(self, lattice: Lattice) -> float:
+        """Return the log probability of a test item under its best parse, without learning from it."""
+        if not len((slots := self._slots(lattice)).heard):
+            return 0.0
+        at_random = np.sum(slots.posteriors * np.log(self._channel.chances)[slots.phones])
+        return self._units.inventory.parse(slots)[1] + float(at_random)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write all that the learner knows. The one that `load` returns carries on exactly as this one would."""

@@ -10,8 +10,8 @@ from scipy.stats import multivariate_normal
 
 from streamunits.acoustic import Mixtures, Topology
 from streamunits.acoustic.precision import STRUCTURES, Samples
-from streamunits.corpora.mishearing import mishear
 from streamunits.lattice import Lattice
+from streamunits.lattice.mishearing import mishear
 
 
 def random_samples(rng, n_components=24, d=6):
@@ -117,4 +117,4 @@ def noisy_strings(words, n, rate, seed=0, odds=None):
     rng, inventory = random.Random(seed), sorted({*" ".join(words).split(), *"ABCDEFGHIJKLMNO"})
     for _ in range(n):
         said = rng.choices(words, odds, k=rng.choice([2, 3, 4, 5, 7]))
-        yield Lattice.from_phones(mishear(" ".join(said).split(), rate, inventory, rng) or ["SIL"]), said
+        yield mishear(Lattice.from_phones(" ".join(said).split()), rate, inventory, rng), said

@@ -158,7 +158,7 @@ def test_imports_point_down_even_inside_functions():
         {"decoder", "adaptation", "units"},
         {"recognizer", "learner"},
         {"corpora"},
-        {"baselines", "evaluation", "training"},
+        {"baselines", "evaluation", "experiments", "training"},
         {"runs"},
         {"studies"},
         {"cli", "__init__", "__main__"},

@@ -14,14 +14,14 @@ import scipy.stats
 import soundfile
 from pages import Page
 
-from streamunits import InputError
+from streamunits import InputError, Lattice
 from streamunits.corpora import read_input
 from streamunits.corpora.lexicon import DATA
-from streamunits.corpora.mishearing import mishear
 from streamunits.corpora.strings import fsdd_strings
 from streamunits.corpora.synthesis import Speech
 from streamunits.evaluation import map_units
 from streamunits.evaluation.phone_errors import edit_distance
+from streamunits.lattice.mishearing import mishear
 from streamunits.studies import run_study
 from streamunits.studies.file import Study
 
@@ -202,7 +202,7 @@ def test_the_projects_own_studies_can_be_read(path):
 def test_phones_are_misheard_at_the_stated_rates():
     rng, inventory = random.Random(0), list(map(str, range(40)))
     said = rng.choices(inventory, k=4000)
-    heard = mishear(said, 0.2, inventory, rng)
+    heard = mishear(Lattice.from_phones(said), 0.2, inventory, rng).best_path()
     assert edit_distance(heard, [[said]]).rate == pytest.approx(0.2, abs=0.02) and abs(len(heard) - 4000) < 50
 
 

@@ -1,5 +1,6 @@
 """The commands. Each imports its work when it runs, which keeps `--help` quick."""
 
+import json
 import os
 import unicodedata
 from importlib.metadata import version
@@ -28,6 +29,12 @@ Encoder = Annotated[str | None, Option(metavar="NAME|DIR", help="Where to load a
 NoAdapt = Annotated[bool, Option("--no-adapt", help="Do not adapt to the voices.")]
 Format = Annotated[str, Option(metavar="auto|phones|chars", help="How to read files. auto takes .txt as phones.")]
 Out = Annotated[Path, Option(metavar="DIR", help="Where the results go.")]
+StudyFile = Annotated[Path, Argument(metavar="FILE.toml", readable=False, help="The study.")]
+Data = Annotated[
+    Path | None, Option(metavar="DIR", envvar="STREAMUNITS_DATA", help="The folder that holds the corpora.")
+]
+Cluster = Annotated[str | None, Option(metavar="ADDRESS", help="Run the trials on this Dask scheduler.")]
+Cache = Annotated[Path | None, Option(metavar="DIR", help="Keeps speech, features and pools. [default: OUT/cache]")]
 Jobs = Annotated[int, Option(help="Parallel workers. The results do not depend on it.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace earlier results in --out.")]
 Seed = Annotated[int, Option(help="Makes the run repeatable.")]
@@ -167,16 +174,12 @@ def segment(
 
 @app.command()
 def study(
-    file: Annotated[Path, Argument(metavar="FILE.toml", readable=False, help="The study.")],
+    file: StudyFile,
     out: Out,
-    data: Annotated[
-        Path | None, Option(metavar="DIR", envvar="STREAMUNITS_DATA", help="The folder that holds the corpora.")
-    ] = None,
+    data: Data = None,
     jobs: Jobs = _CORES,
-    cluster: Annotated[str | None, Option(metavar="ADDRESS", help="Run the trials on this Dask scheduler.")] = None,
-    cache: Annotated[
-        Path | None, Option(metavar="DIR", help="Keeps synthetic speech, features and pools. [default: OUT/cache]")
-    ] = None,
+    cluster: Cluster = None,
+    cache: Cache = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Run the trials of a study file, and write its tables and report. Run it again to resume."""
@@ -186,6 +189,31 @@ def study(
     with StagesView("Reading the study") as view:
         studies.run_study(file, out, data, jobs, cluster, cache, overwrite, view)
     print(f"Wrote results.csv, summary.csv and report.html in {out}")
+
+
+@app.command()
+def fit(
+    file: StudyFile,
+    people: Annotated[
+        Path, Option(metavar="FILE.csv", readable=False, help="Columns condition and accuracy, in percent.")
+    ],
+    out: Out,
+    data: Data = None,
+    jobs: Jobs = _CORES,
+    cluster: Cluster = None,
+    cache: Cache = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Find the settings, among those under a study's [fit], that come nearest to people's results."""
+    from streamunits import studies
+    from streamunits.cli.views import StagesView
+
+    with StagesView("Reading the study") as view:
+        options = {"data": data, "jobs": jobs, "cluster": cluster, "cache": cache, "overwrite": overwrite}
+        best = studies.fit(file, people, out, **options, progress=view)
+    for learner, found in best.items():
+        settings = ", ".join(f"{key} = {json.dumps(value)}" for key, value in found["settings"].items())
+        print(f"{learner}: {settings} (root mean square error {found['rms_error']})")
 
 
 @app.command()

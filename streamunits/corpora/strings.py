@@ -9,6 +9,7 @@ from streamunits.corpora.folders import DIGITS, audio_files, bare_file
 from streamunits.corpora.synthesis import Speech
 from streamunits.corpora.utterance import Utterance
 from streamunits.errors import InputError
+from streamunits.lattice.graph import PHONES_PER_SECOND
 
 LENGTHS = (2, 3, 4, 5, 7)  # equally likely, they give the 4.2 words of an utterance of TI-Digits
 
@@ -22,6 +23,9 @@ class Said:
     words: tuple[str, ...]
     speaker: str | None = None
     sounds: tuple[Speech | Utterance, ...] = ()
+    phones: tuple[str, ...] | None = None  # if not those that the lexicon gives
+    phones_per_second: float = PHONES_PER_SECOND
+    pause: float = 0.0  # the seconds of silence after it
 
 
 def spoken(words: Sequence[str], voices: Sequence[str], rng: random.Random) -> Said:

@@ -4,6 +4,7 @@ import json
 import shutil
 import subprocess
 import tempfile
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -26,6 +27,11 @@ VOICES = (
     "piper:en_US-ljspeech-medium",
 )
 
+_ARPABET = frozenset(
+    "AA AE AH AO AW AY B CH D DH EH ER EY F G HH IH IY JH K L M N NG OW OY P R S SH T TH UH UW V W Y Z ZH".split()  # noqa: SIM905
+)
+_MOST_PHONES = 40_000  # they go on flite's command line
+
 
 @dataclass(frozen=True)
 class Speech:
@@ -45,13 +51,42 @@ class Speech:
         return soxr.resample(samples, rate * self.pitch, RATE).astype(np.float32)
 
 
-def _flite(text: str, name: str, stretch: float) -> tuple[Array, int]:
+@dataclass(frozen=True)
+class FlatSpeech(Speech):
+    """ARPAbet phones spoken by flite on one note, with no stress and no pause. `speed` is in phones a second."""
+
+    def samples(self) -> Array:
+        engine, _, name = self.voice.partition(":")
+        if engine != "flite":
+            raise InputError(f"phones can be spoken only by flite's voices, not by {self.voice!r}")
+        if unknown := set(self.text.split()) - _ARPABET:
+            raise InputError(f"{min(unknown)} is no ARPAbet phone; say under [corpus.sounds] how the letter is spoken")
+        phones, flat = self.text.lower().split(), ["--setf", "int_f0_target_stddev=0", "-p"]
+        if len(phones) > _MOST_PHONES:
+            raise InputError(f"at most {_MOST_PHONES:,} phones can be spoken in one breath, not {len(phones):,}")
+        natural, rate = _flite(" ".join(phones[:200]), name, 1.0, flat)
+        stretch = min(len(phones), 200) / self.speed / (len(natural) / rate)
+        samples, rate = _flite(" ".join(["pau", *phones, "pau"]), name, stretch, flat)
+        return soxr.resample(samples, rate, RATE).astype(np.float32)
+
+
+def _flite(text: str, name: str, stretch: float, options: Sequence[str] = ("-t",)) -> tuple[Array, int]:
     # Given a name that it lacks, flite would speak in its default voice, or fetch the name as a URL.
     if name not in _flite_voices():
         raise InputError(f"flite has no voice {name!r}; it has {', '.join(_flite_voices())}")
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch) / "spoken.wav"
-        command = ["flite", "-voice", name, "--setf", f"duration_stretch={stretch:.4f}", "-t", text, "-o", str(path)]
+        command = [
+            "flite",
+            "-voice",
+            name,
+            "--setf",
+            f"duration_stretch={stretch:.4f}",
+            *options,
+            text,
+            "-o",
+            str(path),
+        ]
         subprocess.run(command, check=True, capture_output=True)
         return soundfile.read(path, dtype="float32")
 

@@ -12,7 +12,7 @@ from streamunits.symbols import GAP, SILENCE
 
 PHONES_PER_SECOND = 10.0  # the speaking rate assumed for a transcript
 
-_LONGEST_PIECE = 15.0  # seconds
+_PIECE_PHONES = 149  # a prime, so that cuts do not keep in step with words of one length
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,6 +99,13 @@ class Lattice:
         path = [self.phones[label] for label in self.labels[self.best_arcs]]
         return path if silence else [phone for phone in path if phone != SILENCE]
 
+    def with_pause(self, seconds: float) -> "Lattice":
+        """Add silence at the end."""
+        phones, last = tuple(dict.fromkeys([*self.phones, SILENCE])), len(self.node_seconds) - 1
+        arc = np.array([last, last + 1, phones.index(SILENCE)], self.sources.dtype)
+        columns = map(np.append, (self.sources, self.targets, self.labels, self.log_weights), (*arc, 0.0))
+        return Lattice(phones, np.append(self.node_seconds, self.node_seconds[-1] + seconds), *columns)
+
     def pruned(self, least_posterior: float) -> "Lattice":
         """Drop unlikely arcs, and whatever that cuts off. The best path always stays."""
         keep = self.posteriors >= least_posterior
@@ -116,8 +123,8 @@ class Lattice:
 
 
 def cut_transcript(phones: Sequence[str], phones_per_second: float = PHONES_PER_SECOND) -> list[Lattice]:
-    """Cut a known string into pieces no longer than the recogniser's, without regard to what it says."""
-    size = round(_LONGEST_PIECE * phones_per_second)
+    """Cut a known string into pieces about as long as the recogniser's longest, without regard to what it says."""
+    size = _PIECE_PHONES
     starts = range(0, len(phones), size)
     return [Lattice.from_phones(phones[at : at + size], phones_per_second, at / phones_per_second) for at in starts]
 

@@ -68,6 +68,13 @@ class Slots(NamedTuple):
         features, spans = feature_code(letters[firsts], letters[lasts], reaches), np.zeros((len(letters), 2))
         return cls(*rivals, letters, pauses, spans, firsts, lasts, features, np.ones(len(firsts)))
 
+    def between(self, first: int, last: int) -> "Slots":
+        """Return these slots as a row of their own."""
+        kept = (self.firsts >= first) & (self.lasts < last)
+        row = Slots._make([*(column[first:last].copy() for column in self[:6]), *(column[kept] for column in self[6:])])
+        row.pauses[0] = BREAK
+        return row._replace(firsts=row.firsts - first, lasts=row.lasts - first)
+
     @classmethod
     def join(cls, rows: Sequence["Slots"]) -> "Slots":
         joined = cls(*map(np.concatenate, zip(*rows, strict=True)))

@@ -1,12 +1,11 @@
 """The few episodes that are still remembered one by one."""
 
 from dataclasses import dataclass
-from numbers import Real
 from typing import Generic, Protocol, TypeVar
 
 import numpy as np
 
-from streamunits.errors import InputError, require_count
+from streamunits.errors import InputError, require_count, require_number
 
 POLICIES = ("recent", "reservoir", "surprising")
 LARGEST_BUFFER = 100_000
@@ -24,12 +23,11 @@ class Memory:
 
     def __post_init__(self) -> None:
         require_count("buffer_size", self.buffer_size, 0, LARGEST_BUFFER)
-        if not isinstance(self.buffer_seconds, Real) or not self.buffer_seconds >= 0:
-            raise InputError(f"buffer_seconds must be 0 or more, not {self.buffer_seconds!r}")
+        require_number("buffer_seconds", self.buffer_seconds, lambda seconds: seconds >= 0, "0 or more")
         if self.buffer_policy not in POLICIES:
             raise InputError(f"buffer_policy must be one of {', '.join(POLICIES)}, not {self.buffer_policy!r}")
-        if self.half_life is not None and not (isinstance(self.half_life, Real) and self.half_life > 0):
-            raise InputError(f"half_life must be more than 0 seconds, not {self.half_life!r}")
+        if self.half_life is not None:
+            require_number("half_life", self.half_life, lambda seconds: seconds > 0, "more than 0 seconds")
         if self.seed is not None:
             require_count("seed", self.seed, 0, 2**128)
 

@@ -2,6 +2,7 @@
 
 import random
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Annotated, ClassVar, Literal
 
@@ -12,6 +13,7 @@ from streamunits.corpora.folders import DIGITS
 from streamunits.corpora.lexicon import spelling
 from streamunits.corpora.strings import LENGTHS, Said, fsdd_strings, spoken
 from streamunits.corpora.synthesis import VOICES
+from streamunits.corpora.transcripts import read_transcript, split_characters
 from streamunits.errors import InputError
 from streamunits.evaluation.labelling import english_intruders
 from streamunits.studies.settings import Count, Places, Table
@@ -27,8 +29,15 @@ class Material:
     english: bool = True  # whether English intruders belong among the labels
     late_words: tuple[str, ...] = ()
     n_early: int = 0  # so many utterances lack the late words, and come first
+    ordered: bool = False  # whether every trial hears the corpus in its own order
+    named: bool = True  # whether every trial has the same words
+    choices: tuple[tuple[Said, Said], ...] = ()  # each target with its foil
+    response: str = ""  # the metric of those
+    sounds: Mapping[str, str] | None = None  # how the vocabulary's letters are spoken, if they are not ARPAbet
 
     def order(self, rng: random.Random) -> list[int]:
+        if self.ordered:
+            return list(range(len(self.said)))
         parts = (range(self.n_early), range(self.n_early, len(self.said)))
         return [number for part in parts for number in rng.sample(part, len(part))]
 
@@ -77,7 +86,14 @@ class Strings(_Corpus):
             string = rng.choices(words[:n_words], self.frequencies and odds[:n_words], k=rng.choice(self.lengths))
             said.append(spoken(string, self.voices, rng))
         late = tuple(words[n_early:])
-        return Material(said, self._pronounce(words, places), not self.lexicon, late, self.late_after if late else 0)
+        return Material(
+            said,
+            self._pronounce(words, places),
+            not self.lexicon,
+            late,
+            self.late_after if late else 0,
+            named=not (self.fresh and isinstance(self.words, int)),
+        )
 
 
 def _frequent_words(n_words: int, rng: random.Random) -> list[str]:
@@ -114,6 +130,7 @@ class Recorded(_Corpus):
     folder: str
     within: str | None = None  # keeps the files under a folder of this name
     words: Words | None = None
+    shuffle: bool = True
 
     def material(self, places: Places, rng: random.Random) -> Material:
         said, wanted = [], self.words and set(_listed(self.words))
@@ -129,4 +146,22 @@ class Recorded(_Corpus):
         vocabulary = read_lexicon(self.lexicon and places.study / self.lexicon, {w for one in said for w in one.words})
         if not vocabulary:
             raise InputError(f"{self.lexicon or 'CMUdict'} has none of the words of {self.folder}")
-        return Material(said, vocabulary, not self.lexicon)
+        return Material(said, vocabulary, not self.lexicon, ordered=not self.shuffle)
+
+
+class Transcript(Table):
+    """One utterance a line, one character a phone, and spaces at the true boundaries."""
+
+    synthetic: ClassVar[bool] = False
+    fresh: ClassVar[bool] = False
+
+    kind: Literal["transcript"]
+    file: str
+    shuffle: bool = True
+
+    def material(self, places: Places, rng: random.Random) -> Material:
+        said = [Said(line.words or (), phones=line.phones) for line in read_transcript(places.corpus(self.file), True)]
+        if not said:
+            raise InputError(f"{places.corpus(self.file)}: holds no phones")
+        vocabulary = {word: [split_characters(word)] for one in said for word in one.words}
+        return Material(said, vocabulary, english=False, ordered=not self.shuffle)

@@ -1,15 +1,18 @@
 """Read a study file into its conditions."""
 
+import math
 import tomllib
+from collections.abc import Collection
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import Field, ValidationError
 
 from streamunits.corpora.text import read_lines
 from streamunits.errors import InputError
-from streamunits.studies.corpus import Fsdd, Recorded, Strings
+from streamunits.studies.corpus import Fsdd, Recorded, Strings, Transcript
 from streamunits.studies.hearing import Hearing
+from streamunits.studies.language import Language
 from streamunits.studies.learners import KINDS, make_learner, settings_of
 from streamunits.studies.settings import Count, Share, Table
 
@@ -19,18 +22,45 @@ Settings = dict[str, Any]
 
 class Measure(Table):
     exposures: list[Count] = []  # the numbers of utterances after which to measure; by default, all of them
+    seconds: list[Annotated[float, Field(gt=0)]] = []  # or the times at which to measure
     words: bool = False  # each word by itself too
+    least_tokens: Annotated[int, Field(ge=0)] = 0  # words heard less often do not count in `words_found`
+    acquisition: bool = False  # each word's age of acquisition
+    segmentation: bool = False
+    temperatures: list[Annotated[float, Field(gt=0)]] = []  # at which to take the test, besides the learner's own
     held_out: Share = 0.0  # the share of speakers kept for the word error rate
     test_words: list[str] | None = None  # that test keeps the utterances with no other words
 
+    def marks(self) -> dict[str, float]:
+        """Return the exposures, by the names that they add to a condition's. A single one adds none."""
+        axis, places = ("seconds", self.seconds) if self.seconds else ("utterances", self.exposures)
+        return {f"{axis}={place:.15g}" * (len(set(places)) > 1): place for place in sorted(places)} or {"": math.inf}
+
 
 class Condition(Table):
-    corpus: Annotated[Strings | Fsdd | Recorded, Field(discriminator="kind")]
+    corpus: Annotated[Strings | Fsdd | Recorded | Transcript | Language, Field(discriminator="kind")]
     hearing: Hearing = Hearing()
     measure: Measure = Measure()
     trials: Annotated[int, Field(ge=1, le=100_000)] = 10
     learner: Settings = {}  # for every learner that has such settings
     only: list[str] | None = None  # the learners that take part
+
+    def clash(self) -> str | None:
+        hearing, measure = self.hearing, self.measure
+        if (hearing.misheard or hearing.rivals or measure.segmentation) and hearing.form != "phones":
+            return 'hearing.misheard needs hearing.form = "phones", and so do rivals and measure.segmentation'
+        if hearing.pool and isinstance(self.corpus, Language):
+            return "a language is heard in its own order, so it cannot be a pool"
+        return "measure takes exposures or seconds, not both" if measure.exposures and measure.seconds else None
+
+
+class Effect(Table):
+    """What should be found if one condition is set against another, or against a number."""
+
+    condition: str
+    against: str | float
+    expect: Literal["higher", "not lower", "equal"] = "higher"
+    metric: str = "accuracy"
 
 
 class _File(Table):
@@ -39,30 +69,59 @@ class _File(Table):
     learners: Annotated[dict[str, Settings], Field(min_length=1)] = {"streamunits": {}}
     conditions: Annotated[dict[str, Settings], Field(min_length=1)] = {"": {}}
     published: dict[str, dict[str, dict[str, float]]] = {}  # by source, metric, and condition or the end of one
+    effects: dict[str, Effect] = {}
+    fitted: list[str] = []  # the conditions on which a learner was fitted
+    fit: dict[str, dict[str, Annotated[list[Any], Field(min_length=1)]]] = {}  # by learner and setting
 
 
 class Study:
     """A condition is the file's own tables, with those under its name laid over them."""
 
     def __init__(self, path: Path) -> None:
+        self.path, self.text = path.absolute(), "\n".join(read_lines(path, normalise=False))
         try:
-            tables = tomllib.loads("\n".join(read_lines(path, normalise=False)))
+            tables = tomllib.loads(self.text)
         except tomllib.TOMLDecodeError as error:
             raise InputError(f"{path}: not TOML ({error})") from error
         shared = {key: tables.pop(key) for key in Condition.model_fields if key in tables}
         file = _checked(_File, tables, f"{path}: ")
         self.title, self.seed, self.published = file.title or path.stem, file.seed, file.published
+        self.effects, self.fitted, self.fit = file.effects, file.fitted, file.fit
         self.conditions: dict[str, Condition] = {}
         self.learners: dict[str, dict[str, Settings]] = {}  # by condition, then by name
         for name, changes in file.conditions.items():
             where = f"{path}: " + (f"condition {name}: " if name else "")
             condition = self.conditions[name] = _checked(Condition, _overlaid(shared, changes), where)
-            if condition.hearing.misheard and condition.hearing.form != "phones":
-                raise InputError(f'{where}hearing.misheard needs hearing.form = "phones"')
-            if unknown := set(condition.only or ()) - file.learners.keys():
+            if clash := condition.clash():
+                raise InputError(where + clash)
+            if unknown := {*(condition.only or ()), *file.fit} - file.learners.keys():
                 raise InputError(f"{where}there is no learner {min(unknown)!r}")
             taking_part = {learner: file.learners[learner] for learner in condition.only or file.learners}
             self.learners[name] = _learners(taking_part, condition.learner, where)
+        named = {name for effect in file.effects.values() for name in (effect.condition, effect.against)}
+        if unknown := {name for name in [*named, *file.fitted] if isinstance(name, str)} - self.condition_names():
+            raise InputError(f"{path}: there is no condition {min(unknown)!r}")
+
+    def condition_names(self, only: str | None = None) -> set[str]:
+        """Return the names that the tables will have, for every condition of the file or for one."""
+        chosen = self.conditions if only is None else {only: self.conditions[only]}
+        return {full_name(name, mark) for name, condition in chosen.items() for mark in condition.measure.marks()}
+
+    def narrow(self, names: Collection[str], grid: dict[str, tuple[str, Settings]], temperatures: list[float]) -> None:
+        """Keep the conditions with these names, and put each learner's variations in the place of the learners."""
+        self.published, self.effects = {}, {}
+        for name, condition in list(self.conditions.items()):
+            if self.condition_names(name).isdisjoint(names):
+                del self.conditions[name]
+                continue
+            measure = condition.measure.model_copy(update={"temperatures": temperatures, "acquisition": False})
+            self.conditions[name], own = condition.model_copy(update={"measure": measure}), self.learners[name]
+            varied = {title: own[learner] | point for title, (learner, point) in grid.items() if learner in own}
+            self.learners[name] = _learners(varied, {}, f"{self.path}: fit: ")
+
+
+def full_name(condition: str, mark: str) -> str:
+    return ", ".join(filter(None, [condition, mark])) or "all"
 
 
 def _learners(tables: dict[str, Settings], changes: Settings, where: str) -> dict[str, Settings]:

@@ -13,7 +13,6 @@ import numpy as np
 from streamunits.acoustic import AcousticModel
 from streamunits.audio import RATE
 from streamunits.corpora import Utterance
-from streamunits.corpora.mishearing import mishear
 from streamunits.corpora.strings import Said
 from streamunits.corpora.synthesis import Speech
 from streamunits.errors import InputError
@@ -22,6 +21,7 @@ from streamunits.features import Neural
 from streamunits.files import sha256
 from streamunits.lattice import Lattice
 from streamunits.lattice.graph import cut_transcript
+from streamunits.lattice.mishearing import mishear
 from streamunits.numerics import Array
 from streamunits.recognizer import Recognizer
 from streamunits.runs.folder import versions
@@ -33,22 +33,31 @@ from streamunits.studies.settings import Places, Share, Table
 class Heard(NamedTuple):
     pieces: list[Lattice]
     seconds: float
+    # The words' true phones, and the times between those, where they are known.
+    reference: tuple[list[tuple[str, ...]], list[float]] | None = None
 
 
 class Hearing(Table):
     form: Literal["lattice", "best_path", "phones"] = "lattice"
     misheard: Share = 0.0  # for "phones", which come from the lexicon and not from the audio
+    rivals: bool = False  # makes lattices of misheard phones
     model: str = "classic"
     adapt: bool = True
     speaker_ids: bool = True
     pool: bool = False  # decode the corpus once, in its own order, and let trials sample the lattices
 
-    def stream(self, material: Material, order: Sequence[int], places: Places, rng: random.Random) -> Iterator[Heard]:
+    def stream(
+        self, material: Material, order: Sequence[int], items: Sequence[Said], places: Places, rng: random.Random
+    ) -> list[Heard]:
+        """Hear the utterances in this order, and then the test items. Those are never misheard on purpose."""
         said = [material.said[number] for number in order]
         if self.form == "phones":
-            return self._read(said, material, rng)
-        heard = map(self.pooled(material, places).__getitem__, order) if self.pool else self._listen(said, places)
-        return map(_best_paths, heard) if self.form == "best_path" else heard
+            return [*self._read(said, material, self.misheard, rng), *self._read(items, material, 0, rng)]
+        if self.pool:
+            heard = [self.pooled(material, places)[number] for number in order]
+        else:
+            heard = list(self._listen([*said, *items], places))
+        return list(map(_best_paths, heard)) if self.form == "best_path" else heard
 
     def pooled(self, material: Material, places: Places) -> list[Heard]:
         return _pool(self.model_copy(update={"form": "lattice"}), material, places)
@@ -66,15 +75,21 @@ class Hearing(Table):
     def _model_name(self, places: Places) -> str | Path:
         return self.model if self.model in ("classic", "neural") else places.study / self.model
 
-    def _read(self, said: Sequence[Said], material: Material, rng: random.Random) -> Iterator[Heard]:
+    def _read(self, said: Sequence[Said], material: Material, rate: float, rng: random.Random) -> Iterator[Heard]:
         lexicons = [material.vocabulary, english_intruders() if material.english else {}]
         inventory = sorted({p for lexicon in lexicons for variants in lexicon.values() for v in variants for p in v})
         for one in said:
-            if unknown := set(one.words) - material.vocabulary.keys():
+            if not one.phones and (unknown := set(one.words) - material.vocabulary.keys()):
                 raise InputError(f"there is no pronunciation of {min(unknown)!r}, so its phones cannot be given")
-            phones = [phone for word in one.words for phone in material.vocabulary[word][0]]
-            pieces = cut_transcript(mishear(phones, self.misheard, inventory, rng))
-            yield Heard(pieces, sum(piece.seconds for piece in pieces))
+            words = [material.vocabulary[word][0] for word in one.words if word in material.vocabulary]
+            phones = one.phones or [phone for word in words for phone in word]
+            pieces = cut_transcript(phones, one.phones_per_second)
+            if rate:
+                pieces = [mishear(piece, rate, inventory, rng, self.rivals) for piece in pieces]
+            seconds = [place / one.phones_per_second for place in range(len(phones) + 1)]
+            if one.pause:
+                pieces[-1] = pieces[-1].with_pause(one.pause)
+            yield Heard(pieces, seconds[-1] + one.pause, (words, seconds))
 
     def _listen(self, said: Sequence[Said], places: Places) -> Iterator[Heard]:
         model = AcousticModel.load(self._model_name(places))
@@ -83,9 +98,11 @@ class Hearing(Table):
             model = replace(model, front_end=_StudyNeural(front_end.encoder, front_end.layer, kept))
         recognizer = Recognizer(model, self.adapt)
         for one in said:
+            if not one.sounds:
+                raise InputError('the corpus has no sound, so it needs hearing.form = "phones"')
             samples = np.concatenate([samples_of(sound, places.cache) for sound in one.sounds])
             speaker = one.speaker if self.speaker_ids else None
-            yield Heard(list(recognizer.stream(samples, speaker=speaker)), len(samples) / RATE)
+            yield Heard(list(recognizer.stream(samples, speaker=speaker)), len(samples) / RATE + one.pause)
 
 
 def samples_of(sound: Speech | Utterance, cache: Cache) -> Array:

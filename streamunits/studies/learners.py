@@ -2,27 +2,32 @@
 
 import inspect
 from collections.abc import Callable
-from typing import Any, Protocol, get_type_hints
+from typing import Any, get_type_hints
 
 from pydantic import TypeAdapter, ValidationError
 
-from streamunits.baselines import BatchRecipe, GapEncoder, MiniBatchNMF, Shuffled
+from streamunits.baselines import (
+    BatchRecipe,
+    GapEncoder,
+    MiniBatchNMF,
+    Parser,
+    Shuffled,
+    TransitionalProbability,
+    Unigram,
+)
 from streamunits.errors import InputError
-from streamunits.lattice import Lattice
-from streamunits.learner import Learner, Unit
+from streamunits.learner import HUMAN, Learner
 
-
-class Student(Protocol):
-    def learn_one(self, lattice: Lattice) -> None: ...
-    def units(self) -> list[Unit]: ...
-
-
-KINDS: dict[str, Callable[..., Student]] = {
+KINDS: dict[str, Callable[..., Any]] = {
     "streamunits": Learner,
+    "human": Learner,
     "batch": BatchRecipe,
     "minibatch_nmf": MiniBatchNMF,
     "gap_encoder": GapEncoder,
     "shuffled": Shuffled,
+    "transitional_probability": TransitionalProbability,
+    "parser": Parser,
+    "unigram": Unigram,
 }
 
 
@@ -34,7 +39,7 @@ def settings_of(kind: object) -> dict[str, Any]:
     return {p.name: "vocabulary" if p.default is p.empty else p.default for p in parameters if p.name != "seed"}
 
 
-def make_learner(settings: dict[str, Any], n_words: int, seed: int) -> Student:
+def make_learner(settings: dict[str, Any], n_words: int, seed: int) -> Any:
     settings = dict(settings)
     defaults = settings_of(kind := settings.pop("kind"))
     if unknown := settings.keys() - defaults.keys():
@@ -47,4 +52,5 @@ def make_learner(settings: dict[str, Any], n_words: int, seed: int) -> Student:
             TypeAdapter(types[name]).validate_python(value, strict=True)
         except ValidationError as error:
             raise InputError(f"{name} cannot be {value!r}: {error.errors()[0]['msg']}") from error
-    return KINDS[kind](**settings, seed=seed)
+    seeded = {"seed": seed} if "seed" in types else {}
+    return KINDS[kind](**(HUMAN if kind == "human" else {}) | settings | seeded)

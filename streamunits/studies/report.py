@@ -1,19 +1,21 @@
 """One self-contained page about a study: a drawing and a table for each metric."""
 
-import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from streamunits.runs.pages import write_page
+from streamunits.studies.comparisons import Comparison, Finding, published
 from streamunits.studies.file import Study
-from streamunits.studies.tables import Result, Summary, by_cell
+from streamunits.studies.tables import Result, Summary, by_cell, split_condition
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_AXIS = re.compile(r"(?:(?P<panel>.*), )?(?P<axis>[^,=]+)=(?P<place>\d+(?:\.\d+)?)")
 _TITLES = {
+    "accuracy": "Correct choices, %",
+    "listening_to_foils": "Share of listening that goes to the foils, %",
+    "acquired": "Each word's age of acquisition in seconds, where it is found: mean (least–most)",
     "words_found": "Words found, %",
     "readout_errors": "Read-out errors",
     "word_error_rate": "Word error rate, %",
@@ -35,18 +37,17 @@ class Section(NamedTuple):
     rows: dict[tuple[str, ...], dict[str, str]]
 
 
-def write_report(path: Path, study: Study, results: Sequence[Result], summary: Sequence[Summary]) -> None:
-    conditions = list(dict.fromkeys(row.condition for row in summary))
-    published = [
-        Summary(source, condition, metric, value, None, None, 0)
-        for source, metrics in study.published.items()
-        for metric, values in metrics.items()
-        for ending, value in values.items()
-        for condition in [name for name in conditions if f", {name}".endswith(f", {ending}")] or [ending]
-    ]
+def write_report(
+    path: Path,
+    study: Study,
+    results: Sequence[Result],
+    summary: Sequence[Summary],
+    comparisons: Sequence[Comparison],
+    effects: Sequence[Finding],
+) -> None:
     cells, sections = by_cell(results), []
     families: dict[str, list[Summary]] = {}
-    for row in [*summary, *published]:
+    for row in [*summary, *published(study, summary)]:
         families.setdefault(row.metric.partition(":")[0], []).append(row)
     for family, own in families.items():
         by_word = ":" in own[0].metric
@@ -64,7 +65,15 @@ def write_report(path: Path, study: Study, results: Sequence[Result], summary: S
         columns = list(dict.fromkeys(column for row in rows.values() for column in row))
         sections.append(Section(title, None if by_word or family == "seconds" else draw(own, title), columns, rows))
     synthetic = any(c.corpus.synthetic and c.hearing.form != "phones" for c in study.conditions.values())
-    write_page(path, "studies/report.html", study=study, sections=sections, synthetic=synthetic)
+    write_page(
+        path,
+        "studies/report.html",
+        study=study,
+        sections=sections,
+        synthetic=synthetic,
+        comparisons=comparisons,
+        effects=effects,
+    )
 
 
 def draw(summary: Sequence[Summary], label: str) -> "Figure":
@@ -73,11 +82,10 @@ def draw(summary: Sequence[Summary], label: str) -> "Figure":
     from matplotlib.ticker import NullLocator, StrMethodFormatter
 
     panels: dict[tuple[str, str], dict[str, list[tuple[float, Summary]]]] = {}
-    named = list(dict.fromkeys(row.condition for row in summary if not _AXIS.fullmatch(row.condition)))
+    named = list(dict.fromkeys(row.condition for row in summary if not split_condition(row.condition)[1]))
     for row in summary:
-        parts = _AXIS.fullmatch(row.condition)
-        panel = (parts["panel"] or "", parts["axis"]) if parts else ("", "")
-        place = float(parts["place"]) if parts else named.index(row.condition)
+        title, axis, place = split_condition(row.condition)
+        panel, place = (title, axis), place if axis else named.index(row.condition)
         panels.setdefault(panel, {}).setdefault(row.learner, []).append((place, row))
     learners, width = list(dict.fromkeys(row.learner for row in summary)), min(len(panels), 3)
     height = -(-len(panels) // width)

@@ -16,7 +16,8 @@ from streamunits.evaluation import Point
 from streamunits.files import sha256, write_csv, write_json
 from streamunits.runs.folder import versions
 from streamunits.studies.cache import Cache, digest
-from streamunits.studies.file import Study
+from streamunits.studies.comparisons import Comparison, Finding, compare, findings
+from streamunits.studies.file import Study, full_name
 from streamunits.studies.hearing import samples_of
 from streamunits.studies.report import write_report
 from streamunits.studies.settings import Places
@@ -32,7 +33,7 @@ class Progress(Protocol):
 
 
 def run_study(
-    file: str | Path,
+    file: str | Path | Study,
     out: str | Path,
     data: str | Path | None = None,
     jobs: int = 1,
@@ -43,11 +44,10 @@ def run_study(
 ) -> list[Summary]:
     """Write a study's tables and report to `out`, and return its summary. Trials that `out` holds are not rerun."""
     require_count("jobs", jobs, 1, 4096)
-    file, out = Path(file).absolute(), Path(out).absolute()
-    study = Study(file)
+    study, out = file if isinstance(file, Study) else Study(Path(file)), Path(out).absolute()
     _check_folder(out, study.title, overwrite)
     places = Places(
-        file.parent,
+        study.path.parent,
         Path(data).absolute() if data else None,
         Cache(Path(cache or out / "cache").absolute()),
         uuid.uuid4().hex,
@@ -59,7 +59,7 @@ def run_study(
     ]
     paths, due, speeches, pools = _survey([trial for _, trial in trials], out / "trials")
     (out / "trials").mkdir(parents=True, exist_ok=True)
-    record = {"command": "study", "title": study.title, "seed": study.seed, "study": file.read_text("utf-8-sig")}
+    record = {"command": "study", "title": study.title, "seed": study.seed, "study": study.text}
     with _workers(jobs, cluster, progress) as work:
         chunks = [speeches[at : at + _SPEECHES_PER_TASK] for at in range(0, len(speeches), _SPEECHES_PER_TASK)]
         list(work(f"Synthesising {len(speeches)} utterances", _synthesise, [(chunk, places.cache) for chunk in chunks]))
@@ -71,16 +71,17 @@ def run_study(
     results = []
     for (name, trial), own_paths in zip(trials, paths, strict=True):
         for learner, path in own_paths.items():
-            for point in (Point(*fields) for fields in json.loads(path.read_bytes())):
-                exposure = f"utterances={point.utterances}" * (len(trial.condition.measure.exposures) > 1)
-                condition = ", ".join(filter(None, [name, exposure])) or "all"
-                row = (trial.number, point.utterances, round(point.seconds, 3), point.metric, round(point.value, 6))
-                results.append(Result(learner, condition, *row))
+            for mark, (seconds, utterances, metric, value) in json.loads(path.read_bytes()):
+                row = (trial.number, utterances, round(seconds, 3), metric, round(value, 6))
+                results.append(Result(learner, full_name(name, mark), *row))
     summary = summarise(results)
     write_json(out / "run.json", record | {"versions": versions()})
     write_csv(out / "results.csv", [Result._fields, *results])
     write_csv(out / "summary.csv", [Summary._fields, *summary])
-    write_report(out / "report.html", study, results, summary)
+    comparisons, effects = compare(study, summary), list(findings(study, results))
+    write_csv(out / "agreement.csv", [Comparison._fields, *comparisons])
+    write_csv(out / "effects.csv", [Finding._fields, *effects])
+    write_report(out / "report.html", study, results, summary, comparisons, effects)
     return summary
 
 
@@ -88,7 +89,11 @@ def _check_folder(out: Path, title: str, overwrite: bool) -> None:
     """Only an earlier run of a study with this title is replaced unasked."""
     if out.exists() and not out.is_dir():
         raise InputError(f"{out}: is a file, and results need a folder")
-    earlier = [name for name in ("results.csv", "summary.csv", "report.html", "run.json") if (out / name).exists()]
+    earlier = [
+        name
+        for name in ("results.csv", "summary.csv", "agreement.csv", "effects.csv", "report.html", "run.json")
+        if (out / name).exists()
+    ]
     try:
         same = json.loads((out / "run.json").read_bytes())["title"] == title
     except (OSError, ValueError, KeyError, TypeError):
@@ -172,5 +177,5 @@ def _decode(trial: Trial) -> None:
     trial.condition.hearing.pooled(trial.material(), trial.places)
 
 
-def _run(place: int, trial: Trial) -> tuple[int, dict[str, list[Point]]]:
+def _run(place: int, trial: Trial) -> tuple[int, dict[str, list[tuple[str, Point]]]]:
     return place, trial.run()

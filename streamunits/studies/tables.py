@@ -1,6 +1,7 @@
 """The tidy tables of a study."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -36,12 +37,23 @@ def by_cell(results: Iterable[Result]) -> dict[tuple[str, str, str], list[float]
     return cells
 
 
+def interval(values: Sequence[float]) -> tuple[float, float | None, float | None]:
+    mean, n = float(np.mean(values)), len(values)
+    if n < 2:
+        return round(mean, 4), None, None
+    margin = float(stdtrit(n - 1, 0.975) * np.std(values, ddof=1) / np.sqrt(n))
+    return round(mean, 4), round(mean - margin, 4), round(mean + margin, 4)
+
+
 def summarise(results: Iterable[Result]) -> list[Summary]:
-    summary = []
-    for cell, values in by_cell(results).items():
-        mean, n, low, high = float(np.mean(values)), len(values), None, None
-        if n > 1:
-            margin = float(stdtrit(n - 1, 0.975) * np.std(values, ddof=1) / np.sqrt(n))
-            low, high = round(mean - margin, 4), round(mean + margin, 4)
-        summary.append(Summary(*cell, round(mean, 4), low, high, n))
-    return summary
+    return [Summary(*cell, *interval(values), len(values)) for cell, values in by_cell(results).items()]
+
+
+def split_condition(condition: str) -> tuple[str, str, float]:
+    """A name that ends in `axis=number` is a place on a curve. Any other has no axis.
+
+    >>> split_condition("model=neural, utterances=50"), split_condition("part-words")
+    (('model=neural', 'utterances', 50.0), ('', '', 0.0))
+    """
+    parts = re.fullmatch(r"(?:(.*), )?([^,=]+)=(\d+(?:\.\d+)?)", condition)
+    return (parts[1] or "", parts[2], float(parts[3])) if parts else ("", "", 0.0)

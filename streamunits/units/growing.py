@@ -20,6 +20,7 @@ from streamunits.units.unit import PhoneTable, Unit
 
 # A review comes when the stream has grown by an eighth, or else after so many pieces, seconds or half-lives.
 _REVIEW_SHARE, _REVIEW_PIECES, _REVIEW_SECONDS, _REVIEW_HALF_LIVES = 8, 32, 90.0, 0.25
+_WINDOW = 56  # slots
 _DRAWN = 24  # units that are drawn at random for each review, so that none is overlooked for good
 
 # Mishearing itself makes rare strings. A unit that is rarer than this many times the share misheard, relative to a
@@ -41,7 +42,18 @@ class GrowingUnits:
         self._fresh: set[int] = set()  # the units heard since the last review
 
     def learn(self, lattice: Lattice, slots: Slots) -> None:
-        inventory, seconds = self.inventory, lattice.seconds
+        """A long row is learned in windows, each ending where the learner itself hears a word end."""
+        first, n_slots = 0, len(slots.heard)
+        while n_slots - first > _WINDOW:
+            ends = self.inventory.parse(slots.between(first, first + _WINDOW))[0].ends[:-1]
+            ends = ends[ends >= _WINDOW // 2]
+            size = int(ends[-1] if len(ends) else self._rng.integers(_WINDOW // 2, _WINDOW))
+            self._learn(slots.between(first, first + size), lattice.seconds * size / n_slots)
+            first += size
+        self._learn(slots.between(first, n_slots) if first else slots, lattice.seconds * (n_slots - first) / n_slots)
+
+    def _learn(self, slots: Slots, seconds: float) -> None:
+        inventory = self.inventory
         self._n_heard, self._n_unreviewed, self._seconds = (
             self._n_heard + 1,
             self._n_unreviewed + 1,

@@ -119,7 +119,7 @@ class Review:
         def wanted(letters: Array) -> bool:
             unit = inventory.spellings.find(letters)
             new = unit < 0 or (self.chances[unit] == IMPOSSIBLE and not self.barred[unit])
-            return new and letters.tobytes() not in self.refused and inventory.phonotactics.vowels[letters].any()
+            return bool(new and letters.tobytes() not in self.refused and inventory.phonotactics.vowels[letters].any())
 
         standing = Standing(self.best - after[0], after, self.row_weights[memory.rows], self.weights.sum())
         proposed = propose(memory.slots.heard, self.evidence, standing, self.costs, wanted)

@@ -1,0 +1,63 @@
+"""wordseg's scores of a segmentation, under its names, and a form of them for phones that were misheard."""
+
+from collections import Counter
+from collections.abc import Sequence
+from itertools import accumulate, pairwise
+
+import numpy as np
+
+from streamunits.learner import Word
+
+_KINDS = ("token", "type", "boundary_all", "boundary_noedge")
+
+
+class SegmentationScores:
+    """Scores add up over all the utterances given."""
+
+    def __init__(self) -> None:
+        self._tallies: Counter[tuple[str, str]] = Counter()
+        self._found: set[tuple[str, ...]] = set()
+        self._true: set[tuple[str, ...]] = set()
+
+    def add(self, words: Sequence[Sequence[str]], reference: Sequence[Sequence[str]]) -> None:
+        """Score words that are made of exactly the reference's phones."""
+        self._add([0, *accumulate(map(len, words))], reference)
+
+    def add_timed(self, words: Sequence[Word], reference: Sequence[Sequence[str]], seconds: Sequence[float]) -> None:
+        """Score words by their times. `seconds` has the start of each of the reference's phones, and then the end.
+
+        Each boundary between two words moves to the nearest between two of the reference's phones, and a word then
+        stands for the phones that it covers. One that covers none is wrong.
+        """
+        middles = [(before.end + after.start) / 2 for before, after in pairwise(words)]
+        inner = np.abs(np.subtract.outer(middles, seconds)).argmin(axis=1).tolist() if middles else []
+        self._add([0, *inner, len(seconds) - 1] if words else [], reference)
+
+    def _add(self, cuts: list[int], reference: Sequence[Sequence[str]]) -> None:
+        phones, true_cuts = tuple(phone for word in reference for phone in word), [0, *accumulate(map(len, reference))]
+        for kind, found, true in (
+            ("token", list(pairwise(cuts)), list(pairwise(true_cuts))),
+            ("boundary_all", cuts, true_cuts),
+            ("boundary_noedge", cuts[1:-1], true_cuts[1:-1]),
+        ):
+            self._tallies.update(
+                {(kind, "found"): len(found), (kind, "true"): len(true), (kind, "both"): len({*found} & {*true})}
+            )
+        self._found.update(phones[start:end] for start, end in pairwise(cuts))
+        self._true.update(map(tuple, reference))
+
+    def values(self) -> dict[str, float]:
+        """Return `token_precision`, `type_recall`, `boundary_noedge_fscore` and so on, where they are defined."""
+        values = {}
+        for kind in _KINDS:
+            found, true, both = (self._tallies[kind, part] for part in ("found", "true", "both"))
+            if kind == "type":
+                found, true, both = len(self._found), len(self._true), len(self._found & self._true)
+            for name, hits, chances in (
+                ("precision", both, found),
+                ("recall", both, true),
+                ("fscore", 2 * both, found + true),
+            ):
+                if chances:
+                    values[f"{kind}_{name}"] = hits / chances
+        return values

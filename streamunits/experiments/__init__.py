@@ -1,0 +1,1 @@
+"""Artificial languages, and the test items of the experiments that use them."""

@@ -1,0 +1,60 @@
+"""Phones with errors in them, as strings and as lattices."""
+
+import math
+import random
+from collections.abc import Sequence
+
+import numpy as np
+
+from streamunits.lattice.graph import Lattice
+from streamunits.symbols import SILENCE
+
+_REPLACED, _LOST, _ADDED = 0.7, 0.15, 0.15  # of the rate
+_RIVALS = 3
+
+
+def mishear(
+    lattice: Lattice, rate: float, inventory: Sequence[str], rng: random.Random, rivals: bool = False
+) -> Lattice:
+    """Replace each phone of the best path with probability 0.7·rate, drop it with 0.15·rate, add one with 0.15·rate.
+
+    Phones keep their times, and silence is left alone. With `rivals`, each phone heard has up to two less likely ones
+    beside it. Their posteriors are calibrated: a phone is the one that was said as often as its posterior says.
+    Nothing in the lattice shows where a phone was lost or added.
+    """
+    arcs, seconds = lattice.best_arcs, lattice.node_seconds
+    ends, times, slots = seconds[lattice.targets[arcs]].tolist(), [float(seconds[0])], []
+    for phone, end in zip(lattice.best_path(silence=True), ends, strict=True):
+        said = [phone]
+        if phone != SILENCE:
+            said = [phone] * (rng.random() >= _LOST * rate) + [rng.choice(inventory)] * (rng.random() < _ADDED * rate)
+        start = times[-1]
+        for number, own in enumerate(said, 1):
+            replaced = _REPLACED * rate / (1 - _LOST * rate) * (own != SILENCE)
+            slots.append(_hearings(own, replaced, inventory, rng, rivals))
+            times.append(start + (end - start) * number / len(said))
+    if not slots:
+        slots, times = [{SILENCE: 1.0}], [*times, ends[-1]]
+    times[-1], numbers = ends[-1], {phone: 0 for slot in slots for phone in slot}
+    numbers = dict(zip(numbers, range(len(numbers)), strict=True))
+    sources = np.repeat(np.arange(len(slots), dtype=np.int32), list(map(len, slots)))
+    labels = np.array([numbers[phone] for slot in slots for phone in slot], np.int32)
+    weights = np.array([math.log(posterior) for slot in slots for posterior in slot.values()])
+    return Lattice(tuple(numbers), np.array(times), sources, sources + np.int32(1), labels, weights)
+
+
+def _hearings(
+    phone: str, replaced: float, inventory: Sequence[str], rng: random.Random, rivals: bool
+) -> dict[str, float]:
+    if not replaced or len(inventory) < 2:
+        return {phone: 1.0}
+    others = [other for other in inventory if other != phone]
+    if not rivals:
+        return {rng.choice(others) if rng.random() < replaced else phone: 1.0}
+    # The doubt averages `replaced`. It stays under 0.6, so that the first phone is the likeliest.
+    mean = min(replaced / 0.6, 0.999)
+    doubt = 0.6 * rng.betavariate(mean, 1 - mean)
+    candidates = rng.sample(others, min(_RIVALS - 1, len(others)))
+    posteriors = [1 - doubt, 0.6 * doubt, 0.4 * doubt] if len(candidates) > 1 else [1 - doubt, doubt]
+    candidates.insert(rng.choices(range(len(posteriors)), posteriors)[0], phone)
+    return {own: posterior for own, posterior in zip(candidates, posteriors, strict=True) if posterior > 1e-4}

@@ -1,0 +1,77 @@
+"""Set a study's results beside published figures, and see whether its effects are there."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from streamunits.evaluation import Agreement
+from streamunits.studies.file import Study
+from streamunits.studies.tables import Result, Summary, interval, split_condition
+
+
+class Comparison(NamedTuple):
+    learner: str
+    source: str
+    metric: str
+    over: str  # an axis of conditions, "all" of them, or those "held out" from fitting
+    conditions: int
+    absolute_error: float
+    r: float | None
+    slope: float | None
+
+
+class Finding(NamedTuple):
+    """The mean and 95% interval of the difference within trials."""
+
+    learner: str
+    effect: str
+    difference: float
+    low: float | None
+    high: float | None
+    verdict: str
+
+
+def published(study: Study, summary: Sequence[Summary]) -> list[Summary]:
+    """A published figure goes with every condition whose name ends in its own."""
+    conditions = list(dict.fromkeys(row.condition for row in summary))
+    return [
+        Summary(source, condition, metric, value, None, None, 0)
+        for source, metrics in study.published.items()
+        for metric, values in metrics.items()
+        for ending, value in values.items()
+        for condition in [name for name in conditions if f", {name}".endswith(f", {ending}")] or [ending]
+    ]
+
+
+def compare(study: Study, summary: Sequence[Summary]) -> list[Comparison]:
+    figures: dict[tuple[str, str], list[Summary]] = {}
+    for figure in published(study, summary):
+        figures.setdefault((figure.condition, figure.metric), []).append(figure)
+    groups: dict[tuple[str, str, str, str], list[tuple[float, float]]] = {}
+    for row in summary:
+        panel, axis, _ = split_condition(row.condition)
+        names = [", ".join(filter(None, [panel, axis])) if axis else "all"]
+        names += ["held out"] * (bool(study.fitted) and row.condition not in study.fitted)
+        for figure in figures.get((row.condition, row.metric), []) if ":" not in row.metric else []:
+            for name in names:
+                groups.setdefault((row.learner, figure.learner, row.metric, name), []).append((row.mean, figure.mean))
+    return [Comparison(*key, *Agreement.of(*zip(*pairs, strict=True))) for key, pairs in groups.items()]
+
+
+def findings(study: Study, results: Sequence[Result]) -> Iterator[Finding]:
+    for name, effect in study.effects.items():
+        values: dict[str, dict[str, dict[int, float]]] = {}
+        for result in results:
+            if result.metric == effect.metric:
+                values.setdefault(result.learner, {}).setdefault(result.condition, {})[result.trial] = result.value
+        for learner, own in values.items():
+            first = own.get(effect.condition, {})
+            second = (
+                own.get(effect.against, {}) if isinstance(effect.against, str) else dict.fromkeys(first, effect.against)
+            )
+            if differences := [first[trial] - second[trial] for trial in first if trial in second]:
+                mean, low, high = interval(differences)
+                if low is None or high is None:
+                    yield Finding(learner, name, mean, low, high, "too few trials")
+                    continue
+                holds = {"higher": low > 0, "not lower": high >= 0, "equal": low <= 0 <= high}[effect.expect]
+                yield Finding(learner, name, mean, low, high, "reproduced" if holds else "not reproduced")

@@ -1,0 +1,161 @@
+"""A `[corpus]` of the kind "language": an artificial language, its stream, and the test that follows."""
+
+import random
+import unicodedata
+from itertools import chain, cycle, islice
+from typing import Annotated, ClassVar, Literal
+
+from pydantic import Field
+
+from streamunits.corpora.strings import Said
+from streamunits.corpora.synthesis import FlatSpeech
+from streamunits.corpora.transcripts import split_characters
+from streamunits.errors import InputError
+from streamunits.experiments import items, languages
+from streamunits.experiments.languages import Syllables
+from streamunits.studies.corpus import Lengths, Material
+from streamunits.studies.settings import Count, Places, Table
+
+Strings = Annotated[list[Annotated[str, Field(pattern=r"\S", max_length=200)]], Field(min_length=1, max_length=200)]
+Seconds = Annotated[float, Field(ge=0, le=3600)]
+
+# How letters are spoken. Any other is taken to be the name of an ARPAbet phone.
+_SOUNDS = {"a": "AA", "e": "EY", "i": "IY", "o": "OW", "u": "UW", "h": "HH", "j": "JH"}
+
+
+class Lexis(Table):
+    """Words are syllables with spaces between them."""
+
+    words: Strings | None = None
+    word_lengths: Lengths | None = None  # in place of `words`; they repeat until there are `n_words`
+    n_words: Annotated[int, Field(ge=1, le=200)] | None = None
+    frequencies: Literal["equal", "zipfian"] | list[Annotated[float, Field(gt=0)]] = "equal"
+    tokens: Count
+
+    def templates(self, first: int) -> list[Syllables]:
+        if self.words and not self.word_lengths:
+            return _parsed(self.words)
+        if self.words or not self.word_lengths:
+            raise InputError("a language needs either words or word_lengths")
+        lengths = list(islice(cycle(self.word_lengths), self.n_words or len(self.word_lengths)))
+        return languages.templates([0] * first + lengths)[first:]
+
+    def odds(self, n_words: int, rng: random.Random) -> list[float]:
+        if not isinstance(self.frequencies, list):
+            odds = [1 / rank if self.frequencies == "zipfian" else 1.0 for rank in range(1, n_words + 1)]
+            return rng.sample(odds, n_words)
+        if len(self.frequencies) != n_words:
+            raise InputError(f"the language has {n_words} words, but {len(self.frequencies)} frequencies")
+        return self.frequencies
+
+
+class Test(Table):
+    targets: Literal["words", "frequent", "rare", "pieces"] | Strings = "words"
+    foils: Literal["part_words", "non_words", "matched"] | Strings = "part_words"
+    language: Literal[1, 2] = 1
+    choices: Annotated[int, Field(ge=1, le=10_000)] = 30
+    response: Literal["choice", "listening"] = "choice"
+
+
+class Language(Lexis):
+    synthetic: ClassVar[bool] = True
+
+    kind: Literal["language"]
+    syllables: Strings | None = None  # if given, the words' syllables are placeholders for these
+    sentence: Lengths | Annotated[int, Field(ge=0)] = 0  # words; 0 is one unbroken stream
+    pause: Seconds = 0.5
+    syllable_seconds: Annotated[float, Field(ge=0.05, le=5)] = 0.25
+    repeats: bool = False
+    then: Lexis | None = None  # a second language
+    switch_pause: Seconds = 0.0
+    test: Test = Test()
+    voice: str = "flite:kal16"
+    sounds: dict[str, str] = {}
+    fresh: bool = True
+
+    def material(self, places: Places, rng: random.Random) -> Material:
+        parts = [self, self.then] if self.then else [self]
+        if self.test.language > len(parts) or (not self.syllables and any(part.word_lengths for part in parts)):
+            raise InputError("word_lengths needs syllables, and a test of language 2 needs [corpus.then]")
+        templates = [part.templates(200 * number) for number, part in enumerate(parts)]
+        casting = (
+            languages.cast(list(chain(*templates)), [s for [s] in _parsed(self.syllables, 1)], rng) if self.syllables else {}
+        )
+
+        def spelled(strings: list[Syllables]) -> list[Syllables]:
+            if casting and (unknown := {part for string in strings for part in string} - casting.keys()):
+                raise InputError(f"the test has the placeholder {min(unknown)!r}, which is in no word")
+            return [tuple(casting.get(part, part) for part in string) for string in strings]
+
+        lexicons = list(map(spelled, templates))
+        odds = [part.odds(len(words), rng) for part, words in zip(parts, lexicons, strict=True)]
+        streams = [
+            [words[number] for number in languages.stream(own, part.tokens, self.repeats, rng)]
+            for part, words, own in zip(parts, lexicons, odds, strict=True)
+        ]
+        sentences = self._sentences(streams, rng)
+
+        test, words = self.test, lexicons[self.test.language - 1]
+        ranked = [
+            word for _, word in sorted(zip(odds[test.language - 1], words, strict=True), key=lambda pair: -pair[0])
+        ]
+        rules = {
+            "words": words,
+            "pieces": items.pieces(words),
+            "frequent": ranked[: len(words) // 2],
+            "rare": ranked[len(words) // 2 :],
+        }
+        if not (targets := rules[test.targets] if isinstance(test.targets, str) else spelled(_parsed(test.targets))):
+            raise InputError(f"the language has no {test.targets} to test")
+        heard, pairs = [sum(sentence, ()) for sentence, _ in sentences] if test.foils == "matched" else [], []
+        for target in targets:
+            if isinstance(test.foils, str):
+                foils = items.foils(test.foils, target, words, heard, rng)
+                foils = [foil for foil in foils if not any(foil in own for own in lexicons)] or foils
+                foils = rng.choices(foils, k=-(-test.choices // len(targets)))
+            else:
+                foils = spelled(_parsed(test.foils))
+            pairs += [(self._said([target], 0), self._said([foil], 0)) for foil in foils]
+        vocabulary = {"".join(word): [split_characters("".join(word))] for own in lexicons for word in own}
+        said = [self._said(sentence, pause) for sentence, pause in sentences]
+        metric = "accuracy" if test.response == "choice" else "listening_to_foils"
+        return Material(
+            said,
+            vocabulary,
+            english=False,
+            ordered=True,
+            named=not self.syllables,
+            choices=tuple(pairs),
+            response=metric,
+            sounds=_SOUNDS | self.sounds,
+        )
+
+    def _sentences(self, streams: list[list[Syllables]], rng: random.Random) -> list[tuple[list[Syllables], float]]:
+        """Return each sentence with the pause after it."""
+        if not self.switch_pause:
+            streams = [list(chain(*streams))]
+        sentences = []
+        for stream in streams:
+            start = 0
+            while start < len(stream):
+                length = rng.choice(self.sentence) if isinstance(self.sentence, list) else self.sentence or len(stream)
+                sentences.append((stream[start : start + length], self.pause * bool(self.sentence)))
+                start += length
+            if stream is not streams[-1]:
+                sentences[-1] = (sentences[-1][0], self.switch_pause)
+        return sentences
+
+    def _said(self, words: list[Syllables], pause: float) -> Said:
+        phones = tuple(phone for word in words for syllable in word for phone in split_characters(syllable))
+        seconds, sounds = self.syllable_seconds * sum(map(len, words)), _SOUNDS | self.sounds
+        speech = FlatSpeech(
+            " ".join(sounds.get(phone, phone.upper()) for phone in phones), self.voice, len(phones) / seconds
+        )
+        return Said(tuple(map("".join, words)), self.voice, (speech,), phones, len(phones) / seconds, pause)
+
+
+def _parsed(strings: list[str], most: int = 100) -> list[Syllables]:
+    parsed = [tuple(unicodedata.normalize("NFC", string).split()) for string in strings]
+    if long := next((string for string in parsed if len(string) > most), None):
+        raise InputError(f"{' '.join(long)!r} has too many syllables")
+    return parsed
