@@ -5,11 +5,13 @@ import hashlib
 import io
 import json
 import os
+import re
 import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
+from urllib.parse import quote
 
 _FORMULAS = ("=", "+", "-", "@")
 
@@ -24,6 +26,8 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             file.flush()
             os.fsync(file.fileno())
         partial.replace(path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from error
     finally:
         partial.unlink(missing_ok=True)
 
@@ -51,6 +55,12 @@ def csv_line(*cells: object) -> str:
 def write_csv(path: Path, rows: Iterable[Iterable[object]]) -> None:
     with replacing(path) as file:
         file.writelines(csv_line(*row).encode("utf-8", "backslashreplace") for row in rows)
+
+
+def file_name(text: str) -> str:
+    """Make an id safe to name a file by, keeping different ids different."""
+    name = re.sub(r"[^\w.~-]", lambda unsafe: quote(unsafe[0], safe=""), text)
+    return name if len(name.encode()) < 200 else f"{name[:40]}~{hashlib.sha256(name.encode()).hexdigest()[:16]}"
 
 
 def sha256(path: Path) -> str:

@@ -3,6 +3,7 @@
 import random
 from collections.abc import Sequence
 from os import PathLike
+from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -20,9 +21,10 @@ from streamunits.units import Channel, FixedUnits, GrowingUnits, Inventory, Phon
 
 __all__ = ["Learner", "Unit", "Word"]
 
+RUN_STATE = "state.zip"  # in the folder of a run
 MOST_GROWN = 100_000
 # Fitted on the exposure experiment of Frank et al. (2010) alone, by simulations/frank2010/fit.toml.
-HUMAN: dict[str, Any] = {"buffer_seconds": 5.0, "half_life": 100.0, "noise": 0.2, "temperature": 5.0}
+HUMAN: dict[str, Any] = {"buffer_seconds": 8, "half_life": 1000, "noise": 0.4, "temperature": 2.23}
 
 
 class Word(NamedTuple):
@@ -128,6 +130,12 @@ class Learner:
         """Return the units that the learner believes are words, strongest first."""
         return self._units.units()
 
+    def spellings(self) -> dict[int, tuple[str, ...]]:
+        """Return only the units' `phones`, by number, which is quicker."""
+        inventory, phones = self._units.inventory, list(self._table.numbers)
+        numbers = np.flatnonzero(inventory.reported).tolist()
+        return {number: tuple(phones[letter] for letter in inventory.spellings[number]) for number in numbers}
+
     def segment(self, lattice: Lattice) -> list[Word]:
         """Divide the best path into words, without learning from it. Noise goes to the word beside it."""
         slots, inventory = self._slots(lattice), self._units.inventory
@@ -158,7 +166,9 @@ class Learner:
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> "Learner":
-        if not isinstance(learner := load(path), cls):
+        """Open a file that `save` wrote, or the folder of a `streamunits learn` run."""
+        saved = load(Path(path) / RUN_STATE if Path(path).is_dir() else path)
+        if not isinstance(learner := getattr(saved, "learner", saved), cls):
             raise InputError(f"{path}: does not hold a learner")
         return learner
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, replace
 from os import PathLike
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -27,6 +27,7 @@ from streamunits.numerics import Array, one_blas_thread
 
 _LEAST_POSTERIOR = 1e-4
 _UNFAMILIAR_FRAMES = 100
+_CHANGING = ("_voices", "_voice", "_speaker", "_resampler", "_cutter")
 
 
 class Recognizer:
@@ -86,6 +87,20 @@ class Recognizer:
         lattices = list(self._hear(self._cutter.push(self._resampler.flush()) + self._cutter.flush()))
         self.start(self._resampler.rate, self._speaker)
         return lattices
+
+    def state(self) -> dict[str, Any]:
+        """Return all that listening has changed, for `restore` on a recogniser with the same model."""
+        return {name: getattr(self, name) for name in _CHANGING} | {"gaussians": self._gaussians.state()}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        vars(self).update({name: state[name] for name in _CHANGING})
+        self._gaussians.restore(state["gaussians"])
+
+    def warm_up(self) -> None:
+        """Load the kernels now, by way of another recogniser, so that the first piece does not wait for them."""
+        seconds = np.arange(8 * RATE) / RATE
+        buzz = (120 * seconds % 1 - 0.5) * (1.1 + np.sin(20 * seconds)) + np.sin(4000 * seconds) * (seconds % 0.5)
+        list(Recognizer(self.model, self.adapt).stream(buzz))
 
     def _cut(self, samples: Array) -> list[Piece]:
         samples = np.asarray(samples, np.float32)

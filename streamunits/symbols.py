@@ -1,11 +1,25 @@
 """Names that every stage agrees on: silence, and the keys of a count vector."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
+
+from streamunits.errors import InputError
 
 SILENCE = "SIL"
 GAP = "_"
-MOST_PHONES = 2048
+MOST_PHONES = 1024
+
+
+def require_inventory(n_phones: int) -> None:
+    if n_phones >= MOST_PHONES:
+        raise InputError(f"{n_phones:,} different phones are beyond the limit of {MOST_PHONES - 1:,}; are they words?")
+
+
+def require_phones(phones: Collection[str]) -> None:
+    require_inventory(len(phones))
+    for phone in phones:
+        if phone == GAP or phone.split() != [phone]:
+            raise InputError(f"{phone!r} cannot be a phone: spaces and a lone {GAP} are reserved")
 
 
 def pair_key(first: str, second: str, gap: int = 0) -> str:

@@ -1,4 +1,5 @@
 import os
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -7,6 +8,7 @@ from hypothesis import settings
 
 import streamunits as su
 from streamunits.acoustic import AcousticModel
+from streamunits.cli import main
 from streamunits.corpora.lexicon import DATA
 from streamunits.numerics import one_blas_thread
 
@@ -49,3 +51,18 @@ def clips(synthetic):
 def talk(clips):
     """Four utterances with a pause after each."""
     return np.concatenate([np.pad(samples, (0, 12_000)) for _, samples in clips[:4]])
+
+
+@pytest.fixture
+def run(monkeypatch, capsys, tmp_path):
+    """Run the command line in a scratch folder. Returns the exit status and what it wrote to standard error."""
+    monkeypatch.chdir(tmp_path)
+
+    def command(*arguments):
+        monkeypatch.setattr(sys, "argv", ["streamunits", *map(str, arguments)])
+        with pytest.raises(SystemExit) as ended:
+            main()
+        code, errors = ended.value.code, capsys.readouterr().err
+        return (1, f"{errors}{code}\n") if isinstance(code, str) else (code, errors)
+
+    return command

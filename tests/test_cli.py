@@ -11,25 +11,10 @@ import numpy as np
 import pytest
 import soundfile
 from pages import Page
+from praatio import textgrid
 
-from streamunits.cli import main
 from streamunits.corpora import read_lexicon
 from streamunits.corpora.lexicon import DATA
-
-
-@pytest.fixture
-def run(monkeypatch, capsys, tmp_path):
-    """Run the command line in a scratch folder. Returns the exit status and what it wrote to standard error."""
-    monkeypatch.chdir(tmp_path)
-
-    def command(*arguments):
-        monkeypatch.setattr(sys, "argv", ["streamunits", *map(str, arguments)])
-        with pytest.raises(SystemExit) as ended:
-            main()
-        code, errors = ended.value.code, capsys.readouterr().err
-        return (1, f"{errors}{code}\n") if isinstance(code, str) else (code, errors)
-
-    return command
 
 
 @pytest.fixture
@@ -69,8 +54,15 @@ def test_segment_gives_time_stamped_words_and_leaves_the_learner_alone(run, tmp_
     assert all(spellings[row["unit"]] in lexicon[word] for row, word in zip(rows, said.words, strict=True))
     assert times == sorted(times) and 5 <= times[0] < 5.4 and times[-1] <= 5 + said.audio().seconds
     assert rows[0]["utterance"] == "'=late"
+    [heard, _] = textgrid.openTextgrid(str(tmp_path / "out" / "textgrids" / "all.TextGrid"), False).tiers
+    assert [tuple(entry) for entry in heard.entries] == [
+        (float(r["start"]), float(r["end"]), r["phones"]) for r in rows
+    ]
+    classes = (tmp_path / "out" / "classes.txt").read_text()
+    assert classes.endswith("\n\n") and classes.count("all ") == len(rows)
+    assert f"Class {rows[0]['unit']}\nall {times[0]:.3f} {times[1]:.3f}\n" in classes
     assert run("segment", "new", "--learner", "learned", "--out", "learned", "--overwrite")[0] == 1
-    assert "learn" in run("segment", "new", "--learner", "new", "--out", "other")[1]
+    assert "saved nothing" in run("segment", "new", "--learner", "new", "--out", "other")[1]
     assert before == {path: path.read_bytes() for path in before}
 
 
@@ -88,6 +80,14 @@ def test_the_demo_learns_the_digits(run, tmp_path, synthetic):
     )
     assert "synthetic" in page.text and "svg" in page.tags and all(link.startswith("#") for link in page.links)
     assert all(" ".join(unit["phones"]) in page.text for unit in units)
+
+
+@pytest.mark.parametrize("lattices", ["slf", "kaldi"])
+def test_learning_from_decoded_lattices_is_learning_from_the_audio(run, tmp_path, kaldi, lattices):
+    run("decode", kaldi, "--out", "decoded", "--lattices", lattices)
+    assert run("learn", kaldi, "--out", "heard") == run("learn", "decoded", "--out", "read") == (0, "")
+    heard, read = ({tuple(u["phones"]) for u in load(tmp_path / name / "units.json")} for name in ("heard", "read"))
+    assert len(heard & read) >= max(6, len(heard) - 2)
 
 
 def test_the_shipped_data_is_within_its_limits():

@@ -124,5 +124,11 @@ def test_w_stays_in_step_with_the_tokens_whatever_the_memory(buffer_size, half_l
     inventory = learner._units.inventory
     for unit in np.flatnonzero(inventory.spellings.lengths):
         features, masses = inventory.columns[unit]
-        singles, pairs = (masses[features >> 22 == reach].sum() for reach in (0, 1))
+        singles, pairs = (masses[features >> 20 == reach].sum() for reach in (0, 1))
         assert singles - pairs == pytest.approx(inventory.tokens[unit]) and inventory.tokens[unit] > 0
+
+
+def test_a_first_utterance_too_long_to_be_a_unit_does_no_harm():
+    learner = su.Learner()
+    learner.learn_one(su.Lattice.from_phones(list(map(str, range(40)))))
+    assert learner.units() == []

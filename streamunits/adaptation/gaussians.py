@@ -5,6 +5,7 @@ to move thousands of Gaussians. So they are shared, and learn from every voice's
 """
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -28,6 +29,12 @@ class GaussianAdaptation:
         self._sums: Array = np.zeros(trained.linear_form.shape)  # as in `Statistics`
         self._changed: Array = np.zeros(len(self._sums))  # the occupancy come and gone since each was last fitted
         self._waiting: list[tuple[Array, Array, Array]] = []
+
+    def state(self) -> tuple[Any, ...]:
+        return self.scorer.linear_form, self._sums, self._changed, self._waiting
+
+    def restore(self, state: tuple[Any, ...]) -> None:
+        self.scorer.linear_form[:], self._sums, self._changed, self._waiting = state
 
     def hear(self, frames: Array, states: Array, weights: Array) -> None:
         """Take aligned frames, with the confidence in each, and update once enough have come."""

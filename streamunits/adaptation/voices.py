@@ -1,9 +1,8 @@
 """Keep track of who is speaking."""
 
-from typing import Any
-
 from streamunits.acoustic import AcousticModel
 from streamunits.adaptation.cmllr import TransformStatistics
+from streamunits.adaptation.drift import PageHinkley
 from streamunits.adaptation.voice import EVIDENCE_PER_FRAME, Voice
 
 MOST_VOICES = 100
@@ -26,7 +25,7 @@ class Voices:
         self.n_changes = 0  # noticed without being told
         self._store: dict[str | int, Voice] = {}  # the one heard longest ago first
         self._unnamed = 0
-        self._detector: Any = None
+        self._detector = PageHinkley(least_values=3, tolerance=0.15, threshold=_DRIFT)
 
     def __len__(self) -> int:
         return len(self._store)
@@ -45,9 +44,7 @@ class Voices:
         current = self._store[self._unnamed]
         if heard.occupancy < _LEAST_FRAMES * EVIDENCE_PER_FRAME or not len(model.voice_spreads):
             return current
-        self._detector = self._detector or _new_detector()
-        self._detector.update(current.misfit(heard, model))
-        if not self._detector.drift_detected:
+        if not self._detector.has_risen(current.misfit(heard, model)):
             return current
         self.n_changes += 1
         self.pooled.amounts = self.pooled.estimate(model)
@@ -66,9 +63,3 @@ class Voices:
         if len(self._store) > MOST_VOICES:
             del self._store[next(iter(self._store))]
         return voice
-
-
-def _new_detector() -> Any:
-    from river.drift import PageHinkley  # slow to import, and not needed when speakers have ids
-
-    return PageHinkley(min_instances=3, delta=0.15, threshold=_DRIFT, mode="up")

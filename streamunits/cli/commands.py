@@ -1,43 +1,43 @@
 """The commands. Each imports its work when it runs, which keeps `--help` quick."""
 
+import inspect
 import json
-import os
 import unicodedata
 from importlib.metadata import version
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
 
+from streamunits.cli.options import (
+    CORES,
+    AcousticScale,
+    Cache,
+    Cluster,
+    Data,
+    Encoder,
+    Format,
+    FrameSeconds,
+    Inputs,
+    Jobs,
+    LexiconFile,
+    Model,
+    NoAdapt,
+    Out,
+    Overwrite,
+    Rate,
+    RunPipes,
+    Seed,
+    Speakers,
+    StudyFile,
+    Symbols,
+    Tier,
+    given,
+)
 from streamunits.errors import InputError
 
-_CORES = min(8, os.cpu_count() or 1)
-
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-
-Inputs = Annotated[
-    list[Path],
-    Argument(
-        metavar="INPUT...",
-        readable=False,
-        help="Audio files, folders, corpora or phone transcripts, heard in order.",
-    ),
-]
-Model = Annotated[str, Option(metavar="NAME|FILE", help="classic, neural, or a file from `streamunits train`.")]
-Encoder = Annotated[str | None, Option(metavar="NAME|DIR", help="Where to load a neural model's encoder from.")]
-NoAdapt = Annotated[bool, Option("--no-adapt", help="Do not adapt to the voices.")]
-Format = Annotated[str, Option(metavar="auto|phones|chars", help="How to read files. auto takes .txt as phones.")]
-Out = Annotated[Path, Option(metavar="DIR", help="Where the results go.")]
-StudyFile = Annotated[Path, Argument(metavar="FILE.toml", readable=False, help="The study.")]
-Data = Annotated[
-    Path | None, Option(metavar="DIR", envvar="STREAMUNITS_DATA", help="The folder that holds the corpora.")
-]
-Cluster = Annotated[str | None, Option(metavar="ADDRESS", help="Run the trials on this Dask scheduler.")]
-Cache = Annotated[Path | None, Option(metavar="DIR", help="Keeps speech, features and pools. [default: OUT/cache]")]
-Jobs = Annotated[int, Option(help="Parallel workers. The results do not depend on it.")]
-Overwrite = Annotated[bool, Option("--overwrite", help="Replace earlier results in --out.")]
-Seed = Annotated[int, Option(help="Makes the run repeatable.")]
 
 
 def _show_version(asked: bool) -> None:
@@ -63,12 +63,13 @@ def demo(
 
     print("Listening to synthetic digit strings. A first run also compiles the kernels.", flush=True)
     with LiveView() as view:
-        learner, curve = runs.demo(out, view)
-    show_result(learner.units(), curve, out, view)
+        run = runs.demo(out, view)
+    show_result(run, out, view)
 
 
 @app.command()
 def learn(
+    context: typer.Context,
     inputs: Inputs,
     out: Annotated[Path | None, Option(metavar="DIR", help="Where the results go. [default: a new folder]")] = None,
     units: Annotated[str, Option(metavar="N|auto", help="How many words to look for.")] = "auto",
@@ -86,54 +87,75 @@ def learn(
     vowels: Annotated[
         str | None, Option(metavar="'PH PH'", help="The phones that are vowels. [default: worked out]")
     ] = None,
+    noise: Annotated[float, Option(help="The rate at which the learner mishears phones.")] = 0.0,
+    human: Annotated[bool, Option("--human", help="Start from the limits that fit people.")] = False,
     seed: Seed = 0,
     model: Model = "classic",
     encoder: Encoder = None,
     no_adapt: NoAdapt = False,
     format: Format = "auto",
-    lexicon: Annotated[
-        Path | None, Option(metavar="FILE", help="Pronunciations for the evaluator. [default: CMUdict]")
-    ] = None,
+    rate: Rate = None,
+    symbols: Symbols = None,
+    frame_seconds: FrameSeconds = 0.01,
+    acoustic_scale: AcousticScale = None,
+    tier: Tier = None,
+    speakers: Speakers = None,
+    lexicon: LexiconFile = None,
+    run_pipes: RunPipes = False,
+    resume: Annotated[bool, Option("--resume", help="Carry on from the state in --out.")] = False,
+    save_every: Annotated[float, Option(metavar="SECONDS", help="How often the state is saved.")] = 60.0,
+    events: Annotated[
+        bool, Option("--events", help="Write words and units to standard output, as JSON lines.")
+    ] = False,
+    clips: Annotated[bool, Option("--clips", help="Put short clips of the audio in the report and the state.")] = False,
     overwrite: Overwrite = False,
 ) -> None:
     """Discover words in speech, hearing each utterance once."""
     from streamunits import Learner, runs
     from streamunits.cli.views import LiveView, show_result
+    from streamunits.learner import HUMAN
     from streamunits.runs.folder import unused_folder
 
     if units != "auto" and not units.isdecimal():
         raise InputError(f"--units must be a whole number or auto, not {units!r}")
-    learner = Learner(
-        "auto" if units == "auto" else int(units),
-        buffer_size=buffer,
-        buffer_seconds=buffer_seconds,
-        buffer_policy=buffer_policy,
-        half_life=half_life,
-        max_gap=max_gap,
-        window=window,
-        max_units=max_units,
-        vowels=vowels and unicodedata.normalize("NFC", vowels).split(),
-        seed=seed,
-    )
-    out = out or unused_folder("streamunits-run")
+    if resume and (overwrite or not out):
+        raise InputError("--resume needs the --out of the run, and cannot go with --overwrite")
+    own = ("inputs", "out", "human", "resume", "save_every", "events", "overwrite")
+    settings = (HUMAN if human else {}) | given(context, *own)
+    if units != "auto":
+        settings["n_units"] = int(units)
+    if vowels is not None:
+        settings["vowels"] = unicodedata.normalize("NFC", vowels).split()
+    out, tell = out or unused_folder("streamunits-run"), _print_event if events else None
     with LiveView() as view:
-        curve = runs.learn(
-            runs.Listener(inputs, model, not no_adapt, format, encoder, view),
-            learner,
-            out,
-            lexicon,
-            overwrite,
-        )
-    show_result(learner.units(), curve, out, view)
+        if resume:
+            run = runs.resume(inputs, out, view, tell, save_every, **settings)
+        else:
+            settings.pop("clips", None)
+            learner = Learner(
+                **{name: settings.pop(name) for name in inspect.signature(Learner).parameters if name in settings}
+            )
+            run = runs.learn(
+                runs.Listener(inputs, watcher=view, **settings), learner, out, overwrite, clips, tell, save_every
+            )
+    show_result(run, out, view, stderr=events)
+
+
+def _print_event(event: dict[str, Any]) -> None:
+    print(json.dumps(event), flush=True)
 
 
 @app.command()
 def decode(
+    context: typer.Context,
     inputs: Inputs,
     out: Out,
+    lattices: Annotated[str, Option(metavar="slf|kaldi", help="The format to write them in.")] = "slf",
     model: Model = "classic",
     encoder: Encoder = None,
     no_adapt: NoAdapt = False,
+    rate: Rate = None,
+    run_pipes: RunPipes = False,
     overwrite: Overwrite = False,
 ) -> None:
     """Write the phone lattice and best path of each utterance."""
@@ -141,14 +163,15 @@ def decode(
     from streamunits.cli.views import LiveView
 
     with LiveView() as view:
-        listener = runs.Listener(inputs, model, not no_adapt, "auto", encoder, view)
-        runs.decode(listener, out, overwrite)
-    print(f"Decoded {listener.n_heard} utterances, {listener.seconds_heard:.0f} s: {out / 'phones.txt'}")
+        listener = runs.Listener(inputs, watcher=view, **given(context, "inputs", "out", "lattices", "overwrite"))
+        runs.decode(listener, out, overwrite, lattices)
+    print(f"Decoded {listener.account.utterances} utterances, {listener.account.seconds:.0f} s: {out / 'phones.txt'}")
     view.exit_if_interrupted()
 
 
 @app.command()
 def segment(
+    context: typer.Context,
     inputs: Inputs,
     learner: Annotated[Path, Option(metavar="DIR", help="The results of `streamunits learn`. They are not changed.")],
     out: Out,
@@ -158,17 +181,24 @@ def segment(
     encoder: Encoder = None,
     no_adapt: NoAdapt = False,
     format: Format = "auto",
+    rate: Rate = None,
+    symbols: Symbols = None,
+    frame_seconds: FrameSeconds = 0.01,
+    acoustic_scale: AcousticScale = None,
+    tier: Tier = None,
+    speakers: Speakers = None,
+    lexicon: LexiconFile = None,
+    run_pipes: RunPipes = False,
     overwrite: Overwrite = False,
 ) -> None:
     """Write the time-stamped words that a learner hears in new speech."""
     from streamunits import runs
     from streamunits.cli.views import LiveView
 
-    model, encoder = (model, encoder) if model else runs.hearing_of(learner, encoder)
     with LiveView() as view:
-        listener = runs.Listener(inputs, model, not no_adapt, format, encoder, view)
-        runs.segment(listener, learner, out, overwrite)
-    print(f"Segmented {listener.n_heard} utterances, {listener.seconds_heard:.0f} s: {out / 'words.csv'}")
+        settings = given(context, "inputs", "learner", "out", "overwrite")
+        account = runs.segment(inputs, learner, out, overwrite, view, **settings).account
+    print(f"Segmented {account.utterances} utterances, {account.seconds:.0f} s: {out / 'words.csv'}")
     view.exit_if_interrupted()
 
 
@@ -177,7 +207,7 @@ def study(
     file: StudyFile,
     out: Out,
     data: Data = None,
-    jobs: Jobs = _CORES,
+    jobs: Jobs = CORES,
     cluster: Cluster = None,
     cache: Cache = None,
     overwrite: Overwrite = False,
@@ -199,7 +229,7 @@ def fit(
     ],
     out: Out,
     data: Data = None,
-    jobs: Jobs = _CORES,
+    jobs: Jobs = CORES,
     cluster: Cluster = None,
     cache: Cache = None,
     overwrite: Overwrite = False,
@@ -245,7 +275,7 @@ def train(
         Option("--from", metavar="NAME|FILE", help="Fit this model to the corpus by MPE-MAP, keeping its shape."),
     ] = None,
     hours: Annotated[float | None, Option(help="Use only about this much of the corpus.")] = None,
-    jobs: Jobs = _CORES,
+    jobs: Jobs = CORES,
     seed: Seed = 0,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace an existing --out.")] = False,
 ) -> None:

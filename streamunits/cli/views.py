@@ -13,11 +13,10 @@ from rich.progress import Progress as Bars
 from rich.table import Table
 
 from streamunits.corpora import Skipped
-from streamunits.evaluation import LearningCurve
 from streamunits.learner import Unit
-from streamunits.runs import Listener, Watcher
+from streamunits.runs import Listener, Run, Watcher
 
-_UNITS_SHOWN_LIVE = 20
+_UNITS_SHOWN, _UNITS_SHOWN_LIVE = 60, 20
 
 
 def _printable(text: str) -> str:
@@ -35,7 +34,7 @@ class _View:
         self.console = _console(stderr=True)
         self.bars = Bars(TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn())
         self.bar = self.bars.add_task(title, total=None)
-        self.live = Live(self.bars, console=self.console, transient=True)
+        self.live = Live(self.bars, console=self.console, transient=True, redirect_stdout=False)
 
     def __enter__(self) -> Self:
         if self.console.is_terminal:
@@ -53,33 +52,34 @@ class _View:
 
 
 class LiveView(_View, Watcher):
-    """Shows a run's progress and its current units. The first Ctrl-C ends the run with its results so far."""
+    """Shows a run's progress and units. The first Ctrl-C or SIGTERM ends the run with its results so far."""
 
     def __init__(self) -> None:
         super().__init__("Starting")
 
     def __enter__(self) -> Self:
-        self._handler = signal.signal(signal.SIGINT, self._interrupt)
+        self._handlers = {number: signal.signal(number, self._interrupt) for number in (signal.SIGINT, signal.SIGTERM)}
         return super().__enter__()
 
     def __exit__(self, *_: Any) -> None:
-        signal.signal(signal.SIGINT, self._handler)
+        for number, handler in self._handlers.items():
+            signal.signal(number, handler)
         super().__exit__()
 
-    def _interrupt(self, *_: Any) -> None:
-        self.stop = True
-        signal.signal(signal.SIGINT, self._handler)
+    def _interrupt(self, number: int, _: Any) -> None:
+        self.stop, self._signal = True, number
+        signal.signal(number, self._handlers[signal.Signals(number)])
 
     def exit_if_interrupted(self) -> None:
         if self.stop:
             self.note("Interrupted: the results cover what was heard until then.")
-            sys.exit(130)
+            sys.exit(128 + self._signal)
 
     def heard(self, listener: Listener) -> None:
         self.bars.update(
             self.bar,
-            description=f"{listener.n_heard} utterances, {listener.seconds_heard:.0f} s heard",
-            completed=listener.n_items_done,
+            description=f"{listener.account.utterances} utterances, {listener.account.seconds:.0f} s heard",
+            completed=listener.account.items_done,
             total=len(listener.items) if len(listener.items) > 1 else None,
         )
 
@@ -105,10 +105,10 @@ def _units_table(units: Sequence[Unit], words: Sequence[str | None] | None = Non
     return table
 
 
-def show_result(units: Sequence[Unit], curve: LearningCurve, out: Path, view: LiveView) -> None:
-    console, last, score = _console(stderr=False), curve.points[-1], curve.score
-    console.print(_units_table(units, score.words if score else None))
-    summary = f"Heard {last.utterances} utterances, {last.seconds:.0f} s."
+def show_result(run: Run, out: Path, view: LiveView, stderr: bool = False) -> None:
+    console, last, score, units = _console(stderr), run.curve.points[-1], run.curve.score, run.learner.units()
+    console.print(_units_table(units[:_UNITS_SHOWN], score.words if score else None))
+    summary = f"Heard {last.utterances} utterances, {last.seconds:.0f} s, and has {len(units)} units."
     if score:
         summary += f" Labelling errors: {score.errors}. Spurious units: {score.spurious}."
     console.print(summary, f"Report: {_printable(str(out / 'report.html'))}", sep="\n", soft_wrap=True)

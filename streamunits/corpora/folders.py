@@ -1,7 +1,7 @@
 """Folders of audio, with or without the transcripts of a known corpus."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import cache
 from pathlib import Path
 
@@ -24,11 +24,15 @@ def audio_suffixes() -> frozenset[str]:
 
 
 def audio_files(folder: Path) -> list[Path]:
-    """List the sound files at any depth, with numbers in their names in numeric order. Hidden ones are left."""
+    return files_in(folder, audio_suffixes())
+
+
+def files_in(folder: Path, suffixes: Collection[str]) -> list[Path]:
+    """List the files at any depth, with numbers in their names in numeric order. Hidden ones are left."""
     found = [
         path
         for path in folder.rglob("*")
-        if path.suffix.lower() in audio_suffixes()
+        if path.suffix.lower() in suffixes
         and not path.is_dir()
         and not any(part.startswith(".") for part in path.relative_to(folder).parts)
     ]

@@ -1,28 +1,52 @@
 """Decide what kind of thing an input is, and read it."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
-from streamunits.corpora.folders import bare_file, read_folder
+from streamunits.corpora.chat import read_chat
+from streamunits.corpora.folders import bare_file, files_in, read_folder
 from streamunits.corpora.kaldi import read_kaldi
+from streamunits.corpora.lattices import read_kaldi_lattices, read_posteriors, read_slf
+from streamunits.corpora.reading import Reading
+from streamunits.corpora.text import read_lines
+from streamunits.corpora.textgrid import read_textgrid
 from streamunits.corpora.transcripts import read_transcript
-from streamunits.corpora.utterance import Skipped, Utterance
+from streamunits.corpora.utterance import FEEDS, Skipped, Utterance
 from streamunits.errors import InputError
 
-FORMATS = ("auto", "phones", "chars")
+_READERS: dict[str, Callable[[Path, Reading], Iterator[Utterance | Skipped]]] = {
+    "slf": read_slf,
+    "kaldi": read_kaldi_lattices,
+    "posteriors": read_posteriors,
+    "textgrid": read_textgrid,
+    "chat": read_chat,
+}
+_SUFFIXES = {".npy": "posteriors", ".textgrid": "textgrid", ".cha": "chat", ".slf": "slf"}
+_AMBIGUOUS = (".txt", ".lat", ".ark", ".gz")
+_SIGNS = {
+    "slf": re.compile(r"^\s*(VERSION|UTTERANCE|N|NODES)=\S", re.MULTILINE),
+    "kaldi": re.compile(r"^\s*\d+\s+\d+(\s+\S+){1,2}\s+[-+\d.e]+,", re.MULTILINE),
+    "tagged": re.compile(r";eword"),
+}
 
 
-def read_input(path: str | PathLike[str], format: str = "auto") -> list[Utterance | Skipped]:
-    """List the utterances of an audio file, a folder, a corpus or a phone transcript, in order.
+def read_input(path: str | PathLike[str], format: str = "auto", **options: Any) -> list[Utterance | Skipped]:
+    """List the utterances of a file, a folder, a corpus or a feed, in order. No audio is opened yet.
 
-    A file is a transcript if it ends in `.txt` or `format` is "phones" or "chars". No audio is opened yet.
+    `options` are the other fields of `Reading`.
     """
-    if format not in FORMATS:
-        raise InputError(f"the format must be one of {', '.join(FORMATS)}, not {format!r}")
-    path = Path(path)
+    reading = Reading(format, **options)
+    if str(path) in FEEDS:
+        return [Utterance(FEEDS[str(path)], Path(path), declared=False, feed=True)]
+    return _listed(Path(path), reading)
+
+
+def _listed(path: Path, reading: Reading) -> list[Utterance | Skipped]:
     try:
-        found = list(_read(path, format))
+        found = list(_read(path, reading))
     except InputError as error:
         return [Skipped(path.name, str(error))]
     except OSError as error:
@@ -30,9 +54,28 @@ def read_input(path: str | PathLike[str], format: str = "auto") -> list[Utteranc
     return found or [Skipped(path.name, f"{path}: empty, it holds no {'audio' if path.is_dir() else 'phones'}")]
 
 
-def _read(path: Path, format: str) -> Iterator[Utterance | Skipped]:
-    if path.is_dir():
-        return read_kaldi(path) if (path / "wav.scp").exists() else read_folder(path)
-    if format != "auto" or path.suffix.lower() == ".txt":
-        return read_transcript(path, characters=format == "chars")
-    return iter([bare_file(path)])
+def _read(path: Path, reading: Reading) -> Iterator[Utterance | Skipped]:
+    if not path.is_dir():
+        if not (format := _format(path) if reading.format == "auto" else reading.format):
+            yield bare_file(path)
+        else:
+            yield from _READERS[format](path, reading) if format in _READERS else read_transcript(path, format)
+    elif (path / "wav.scp").exists():
+        yield from read_kaldi(path, reading.run_pipes)
+    elif reading.format not in _READERS and (audio := list(read_folder(path))):
+        yield from audio
+    else:  # a folder's .txt files are more often notes and symbol tables than speech
+        own = [suffix for suffix, format in _SUFFIXES.items() if reading.format in ("auto", format)]
+        for file in files_in(path, {*own, *(_AMBIGUOUS[1:] if reading.format in ("auto", "slf", "kaldi") else ())}):
+            yield from _listed(file, reading)
+
+
+def _format(path: Path) -> str | None:
+    """Return None for audio."""
+    if (suffix := path.suffix.lower()) not in _AMBIGUOUS:
+        return _SUFFIXES.get(suffix)
+    start = "\n".join(read_lines(path, most=20_000))
+    if start.split()[:2] == ["<eps>", "0"]:
+        raise InputError(f"{path}: is a symbol table, not speech; pass it with --symbols")
+    otherwise = "phones" if path.name.lower().endswith((".txt", ".txt.gz")) else "kaldi"
+    return next((format for format, sign in _SIGNS.items() if sign.search(start)), otherwise)

@@ -8,7 +8,7 @@ from streamunits.corpora.text import read_table
 from streamunits.corpora.utterance import Skipped, Utterance
 
 
-def read_kaldi(folder: Path) -> Iterator[Utterance | Skipped]:
+def read_kaldi(folder: Path, run_pipes: bool = False) -> Iterator[Utterance | Skipped]:
     recordings = read_table(folder / "wav.scp")
     texts, speakers, segments = (
         read_table(folder / name) if (folder / name).exists() else {} for name in ("text", "utt2spk", "segments")
@@ -20,16 +20,22 @@ def read_kaldi(folder: Path) -> Iterator[Utterance | Skipped]:
             continue
         recording, start, end = span
         location = recordings.get(recording)
+        words, speaker = tuple(texts[name].split()) if name in texts else None, speakers.get(name) or None
         if not location:
             yield Skipped(name, f"{folder / 'wav.scp'}: no file is given for {recording}")
+        elif location.endswith("|") and run_pipes:
+            yield Utterance(
+                name, folder / "wav.scp", speaker, start, end, words=words, recording=recording, command=location[:-1]
+            )
         elif location.endswith("|"):
-            yield Skipped(name, f"{folder / 'wav.scp'}: {recording} is a shell command, which is never run")
+            yield Skipped(
+                name, f"{folder / 'wav.scp'}: {recording} is a shell command, which is run only with --run-pipes"
+            )
         else:
-            words = tuple(texts[name].split()) if name in texts else None
             path, outside = folder / location, folder.absolute().parent / location
             # speechocean762, for one, has its data directories beside the audio that they list.
             path = outside if not path.exists() and outside.exists() else path
-            yield Utterance(name, path, speakers.get(name) or None, start, end, words=words)
+            yield Utterance(name, path, speaker, start, end, words=words, recording=recording)
 
 
 def _span(segment: str) -> tuple[str, float, float | None] | None:

@@ -1,22 +1,44 @@
 """Lines of users' text files."""
 
+import gzip
 import unicodedata
+import zlib
 from pathlib import Path
 
 from streamunits.errors import InputError
 
+LARGEST_FILE = 256_000_000  # bytes or characters, once unpacked
 
-def read_lines(path: Path, normalise: bool = True) -> list[str]:
-    """Read UTF-8. `normalise` brings it to normal form C, which is wrong for lines that name files."""
+
+def require_size(path: Path, size: int) -> None:
+    if size > LARGEST_FILE:
+        raise InputError(f"{path}: larger than the limit of {LARGEST_FILE // 10**6} MB for a text file; split it")
+
+
+def read_lines(path: Path, normalise: bool = True, most: int | None = None) -> list[str]:
+    """Read UTF-8, gzipped if the name says so, or only its first `most` characters.
+
+    `normalise` brings it to normal form C, which is wrong for lines that name files.
+    """
     try:
-        text = path.read_text(encoding="utf-8-sig")
+        require_size(path, path.stat().st_size)
+        with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rt", encoding="utf-8-sig") as file:
+            text = str(file.read(most or LARGEST_FILE + 1))
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise InputError(f"{path}: not gzipped, or damaged ({error})") from error
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
     except UnicodeDecodeError as error:
-        raise InputError(f"{path}: not UTF-8 text (byte {error.start}); save it as UTF-8") from error
+        raise InputError(f"{path}: not UTF-8 text; {_advice(error.object)}") from error
     if "\0" in text:
-        raise InputError(f"{path}: not UTF-8 text (it holds NUL bytes); save it as UTF-8")
+        raise InputError(f"{path}: not UTF-8 text (it holds NUL bytes); {_advice(text[:4096].encode())}")
+    require_size(path, len(text))
     return (unicodedata.normalize("NFC", text) if normalise else text).removesuffix("\n").split("\n")
+
+
+def _advice(data: bytes) -> str:
+    binary_lattice = b" \0B" in data or b"\xd6\xfd\xb2\x7e" in data  # Kaldi's mark, and OpenFst's
+    return "write Kaldi's lattices as text, with lattice-copy to ark,t:" if binary_lattice else "save it as UTF-8"
 
 
 def read_table(path: Path) -> dict[str, str]:

@@ -5,15 +5,27 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from streamunits.corpora.text import read_lines
-from streamunits.corpora.utterance import Utterance
+from streamunits.corpora.utterance import Skipped, Utterance
+from streamunits.symbols import SILENCE
+
+LONGEST_LINE = 1_000_000  # phones
 
 
-def read_transcript(path: Path, characters: bool = False) -> Iterator[Utterance]:
-    """Phones are separated by spaces. With `characters`, each is one character and spaces separate words."""
+def read_transcript(path: Path, format: str = "phones") -> Iterator[Utterance | Skipped]:
+    """Read "phones" with spaces between; "chars" with spaces between words; or wordseg's "tagged" text."""
     for number, line in enumerate(read_lines(path), 1):
-        if fields := tuple(line.split()):
-            phones = tuple(phone for word in fields for phone in split_characters(word)) if characters else fields
-            yield Utterance(f"{path.stem}-{number}", path, phones=phones, words=fields if characters else None)
+        fields, spelled, name = line.split(maxsplit=4 * LONGEST_LINE), None, f"{path.stem}-{number}"
+        if format == "chars":
+            spelled = tuple(split_characters(word[: 4 * LONGEST_LINE]) for word in fields)
+        elif format == "tagged":
+            spelled = tuple(filter(None, (tuple(word.replace(";esyll", " ").split()) for word in line.split(";eword"))))
+        phones = tuple(fields if spelled is None else (phone for word in spelled for phone in word))
+        if len(phones) > LONGEST_LINE:
+            yield Skipped(name, f"{path}, line {number}: longer than the limit of {LONGEST_LINE:,} phones")
+        elif phones:
+            # Silence is no part of a word.
+            words = spelled and tuple(filter(None, (tuple(p for p in word if p != SILENCE) for word in spelled)))
+            yield Utterance(name, path, phones=phones, spelled=words)
 
 
 def split_characters(word: str) -> tuple[str, ...]:

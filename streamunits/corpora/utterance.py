@@ -1,14 +1,22 @@
 """The one record that every corpus is read into."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 
-from streamunits.audio import Recording, read
+from streamunits.audio import RATE, Recording, read
+from streamunits.audio.feeds import Samples, run_command
+from streamunits.lattice import Lattice
+
+FEEDS = {"-": "stdin", "mic:": "microphone"}
+
+_output = lru_cache(maxsize=1)(run_command)  # a recording's segments mostly come together
 
 
 @dataclass(frozen=True)
 class Utterance:
-    """Something to listen to: `phones` if it is a line of a transcript, and otherwise the audio in `path`."""
+    """Something to listen to: the `phones` of a transcript, another tool's `lattices`, or else audio."""
 
     id: str
     path: Path
@@ -18,9 +26,21 @@ class Utterance:
     phones: tuple[str, ...] | None = None
     words: tuple[str, ...] | None = None  # for evaluators and acoustic training only
     declared: bool = True  # False for a bare audio file, which may hold any number of utterances
+    spelled: tuple[tuple[str, ...], ...] | None = None  # the phones divided into true words, for evaluators only
+    lattices: Callable[[], list[Lattice]] | None = field(default=None, repr=False)
+    feed: bool = False
+    recording: str | None = None  # its name, if not that of the file
+    command: str | None = None  # writes the recording, and the user has said that it may be run
 
-    def audio(self) -> Recording:
-        return read(self.path, self.start_seconds, self.end_seconds)
+    @property
+    def is_audio(self) -> bool:
+        return self.phones is None and self.lattices is None
+
+    def audio(self) -> Recording | Samples:
+        if self.command is None:
+            return read(self.path, self.start_seconds, self.end_seconds)
+        samples = _output(self.command, f"{self.path} ({self.recording})")
+        return Samples(samples[round(self.start_seconds * RATE) : self.end_seconds and round(self.end_seconds * RATE)])
 
 
 @dataclass(frozen=True)

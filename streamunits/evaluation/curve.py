@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from streamunits.evaluation.labelling import Label, Labeller, Score
+from streamunits.evaluation.segmentation import SegmentationScores
 from streamunits.learner import Unit, Word
 
 _GROWTH = 1.05  # between points, so that a stream of days gives a curve of a few hundred
@@ -28,10 +29,11 @@ class LearningCurve:
         self.acquired: dict[str, float] = {}  # the seconds from which each word has been found at every point
         self.labels: list[Label] = []  # of the latest units
         self.score: Score | None = None
+        self.segmentation = SegmentationScores()
         self._n_phones = self._n_explained = 0
 
-    def due(self, utterances: int) -> bool:
-        return not self.points or utterances >= _GROWTH * self.points[-1].utterances
+    def due(self, seconds: float) -> bool:
+        return not self.points or seconds >= _GROWTH * self.points[-1].seconds
 
     def observe(self, words: Iterable[Word]) -> None:
         """Note how an utterance was segmented before it was learned from."""
@@ -40,7 +42,7 @@ class LearningCurve:
             self._n_explained += len(word.phones) * (word.unit is not None)
 
     def measure(self, units: Sequence[Unit], seconds: float, utterances: int) -> None:
-        values: dict[str, float] = {"units": len(units)}
+        values: dict[str, float] = {"units": len(units), **self.segmentation.values()}
         if self._n_phones:
             values["phones_explained"] = self._n_explained / self._n_phones
             self._n_phones = self._n_explained = 0

@@ -13,7 +13,7 @@ import numpy as np
 
 from streamunits.corpora import Lexicon, read_lexicon
 from streamunits.corpora.lexicon import DATA
-from streamunits.numerics import Array
+from streamunits.numerics import Array, kernel
 from streamunits.symbols import SILENCE, string_keys
 
 Label = tuple[str, ...]
@@ -62,14 +62,17 @@ class Labeller:
         entries, counts = np.unique(
             np.repeat(np.arange(len(sizes)), sizes) * len(self._keys) + keys, return_counts=True
         )
-        self._rows, self._columns = np.divmod(entries, len(self._keys))
-        self._shares = counts / sizes[self._rows]
+        rows, columns = np.divmod(entries, len(self._keys))
+        shares, order = counts / sizes[rows], np.argsort(columns, kind="stable")
+        # A unit has few of the keys. So D starts from its value for a unit with none, and each key takes some off.
+        self._farthest = np.bincount(rows, shares * np.log(shares / _EPSILON))
+        self._by_key = np.searchsorted(columns[order], np.arange(len(self._keys) + 1)), rows[order], shares[order]
 
     def divergences(self, features: Mapping[str, float]) -> Array:
         """Return eq. 7 for each of `labels`."""
-        weights = np.array([features.get(key, 0.0) for key in self._keys]) / (sum(features.values()) or 1)
-        terms = self._shares * np.log(self._shares / (weights + _EPSILON)[self._columns])
-        return np.bincount(self._rows, terms)
+        own = {self._keys[key]: weight for key, weight in features.items() if key in self._keys}
+        gains = np.log1p(np.fromiter(own.values(), float) / (sum(features.values()) or 1) / _EPSILON)
+        return _lessened(self._farthest.copy(), *self._by_key, np.fromiter(own, np.int64), gains)
 
     def label(self, features: Mapping[str, float]) -> Label:
         return self.labels[int(self.divergences(features).argmin())]
@@ -89,6 +92,14 @@ class Labeller:
             found.update(fresh)
             words.append(fresh[0] if fresh else None)
         return Score(tuple(words), tuple(word for word in self.vocabulary if word not in found))
+
+
+@kernel
+def _lessened(divergences: Array, offsets: Array, labels: Array, shares: Array, keys: Array, gains: Array) -> Array:
+    for i, key in enumerate(keys):
+        for entry in range(offsets[key], offsets[key + 1]):
+            divergences[labels[entry]] -= shares[entry] * gains[i]
+    return divergences
 
 
 def _subsequences(word: Label) -> list[Label]:

@@ -1,6 +1,5 @@
 """wordseg's scores of a segmentation, under its names, and a form of them for phones that were misheard."""
 
-from collections import Counter
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
 
@@ -15,7 +14,7 @@ class SegmentationScores:
     """Scores add up over all the utterances given."""
 
     def __init__(self) -> None:
-        self._tallies: Counter[tuple[str, str]] = Counter()
+        self._tallies = {kind: [0, 0, 0] for kind in _KINDS}  # found, true and both
         self._found: set[tuple[str, ...]] = set()
         self._true: set[tuple[str, ...]] = set()
 
@@ -40,9 +39,8 @@ class SegmentationScores:
             ("boundary_all", cuts, true_cuts),
             ("boundary_noedge", cuts[1:-1], true_cuts[1:-1]),
         ):
-            self._tallies.update(
-                {(kind, "found"): len(found), (kind, "true"): len(true), (kind, "both"): len({*found} & {*true})}
-            )
+            for place, number in enumerate((len(found), len(true), len({*found} & {*true}))):
+                self._tallies[kind][place] += number
         self._found.update(phones[start:end] for start, end in pairwise(cuts))
         self._true.update(map(tuple, reference))
 
@@ -50,7 +48,7 @@ class SegmentationScores:
         """Return `token_precision`, `type_recall`, `boundary_noedge_fscore` and so on, where they are defined."""
         values = {}
         for kind in _KINDS:
-            found, true, both = (self._tallies[kind, part] for part in ("found", "true", "both"))
+            found, true, both = self._tallies[kind]
             if kind == "type":
                 found, true, both = len(self._found), len(self._true), len(self._found & self._true)
             for name, hits, chances in (

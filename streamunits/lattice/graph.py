@@ -1,6 +1,6 @@
 """The lattice: a directed acyclic graph whose arcs are phones."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -8,10 +8,11 @@ import numpy as np
 
 from streamunits.errors import InputError
 from streamunits.numerics import IMPOSSIBLE, Array, kernel
-from streamunits.symbols import GAP, SILENCE
+from streamunits.symbols import SILENCE, require_phones
 
 PHONES_PER_SECOND = 10.0  # the speaking rate assumed for a transcript
 
+_PAUSE_SECONDS = 0.35
 _PIECE_PHONES = 149  # a prime, so that cuts do not keep in step with words of one length
 
 
@@ -57,14 +58,22 @@ class Lattice:
         ['W', 'AH', 'N']
         """
         inventory = {phone: label for label, phone in enumerate(dict.fromkeys(phones))}
-        for phone in inventory:
-            if phone == GAP or phone.split() != [phone]:
-                raise InputError(f"{phone!r} cannot be a phone: spaces and a lone {GAP} are reserved")
+        require_phones(inventory)
         nodes = np.arange(len(phones) + 1, dtype=np.int32)
         labels = np.array([inventory[phone] for phone in phones], np.int32)
         return cls(
             tuple(inventory), start + nodes / phones_per_second, nodes[:-1], nodes[1:], labels, np.zeros(len(labels))
         )
+
+    @classmethod
+    def from_slots(cls, slots: Sequence[Mapping[str, float]], seconds: Sequence[float]) -> "Lattice":
+        """Make the lattice of a row of choices, each of phones with their odds. `seconds` lie around them."""
+        inventory = {phone: label for label, phone in enumerate(dict.fromkeys(p for slot in slots for p in slot))}
+        require_phones(inventory)
+        sources = np.repeat(np.arange(len(slots), dtype=np.int32), list(map(len, slots)))
+        labels = np.array([inventory[phone] for slot in slots for phone in slot], np.int32)
+        weights = np.log([odds for slot in slots for odds in slot.values()])
+        return cls(tuple(inventory), np.array(seconds, float), sources, sources + np.int32(1), labels, weights)
 
     @classmethod
     def concatenate(cls, lattices: Sequence["Lattice"]) -> "Lattice":
@@ -127,6 +136,17 @@ def cut_transcript(phones: Sequence[str], phones_per_second: float = PHONES_PER_
     size = _PIECE_PHONES
     starts = range(0, len(phones), size)
     return [Lattice.from_phones(phones[at : at + size], phones_per_second, at / phones_per_second) for at in starts]
+
+
+def cut_slots(slots: Sequence[Mapping[str, float]], seconds: Sequence[float]) -> list[Lattice]:
+    """Cut a row of choices after its long pauses, and wherever a piece has grown as long as a transcript's."""
+    pieces, first = [], 0
+    for end, slot in enumerate(slots, 1):
+        paused = slot.get(SILENCE, 0) > 0.5 and seconds[end] - seconds[end - 1] > _PAUSE_SECONDS and end - first > 1
+        if paused or end - first == _PIECE_PHONES or end == len(slots):
+            pieces.append(Lattice.from_slots(slots[first:end], seconds[first : end + 1]))
+            first = end
+    return pieces
 
 
 @kernel

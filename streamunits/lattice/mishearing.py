@@ -1,10 +1,7 @@
 """Phones with errors in them, as strings and as lattices."""
 
-import math
 import random
 from collections.abc import Sequence
-
-import numpy as np
 
 from streamunits.lattice.graph import Lattice
 from streamunits.symbols import SILENCE
@@ -35,12 +32,7 @@ def mishear(
             times.append(start + (end - start) * number / len(said))
     if not slots:
         slots, times = [{SILENCE: 1.0}], [*times, ends[-1]]
-    times[-1], numbers = ends[-1], {phone: 0 for slot in slots for phone in slot}
-    numbers = dict(zip(numbers, range(len(numbers)), strict=True))
-    sources = np.repeat(np.arange(len(slots), dtype=np.int32), list(map(len, slots)))
-    labels = np.array([numbers[phone] for slot in slots for phone in slot], np.int32)
-    weights = np.array([math.log(posterior) for slot in slots for posterior in slot.values()])
-    return Lattice(tuple(numbers), np.array(times), sources, sources + np.int32(1), labels, weights)
+    return Lattice.from_slots(slots, [*times[:-1], ends[-1]])
 
 
 def _hearings(

@@ -1,8 +1,8 @@
 """Whole runs: inputs in, a folder of results out."""
 
 from streamunits.runs.decoding import decode
-from streamunits.runs.learning import demo, learn
+from streamunits.runs.learning import Run, demo, learn, resume
 from streamunits.runs.listening import Listener, Watcher
-from streamunits.runs.segmenting import hearing_of, segment
+from streamunits.runs.segmenting import segment
 
-__all__ = ["Listener", "Watcher", "decode", "demo", "hearing_of", "learn", "segment"]
+__all__ = ["Listener", "Run", "Watcher", "decode", "demo", "learn", "resume", "segment"]

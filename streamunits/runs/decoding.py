@@ -1,25 +1,37 @@
 """`streamunits decode`: write each utterance's lattice and best path."""
 
-import re
+from dataclasses import replace
 from pathlib import Path
-from urllib.parse import quote
 
 from streamunits.errors import InputError
+from streamunits.files import file_name
 from streamunits.lattice import Lattice, to_slf
+from streamunits.lattice.kaldi import to_kaldi
 from streamunits.runs.folder import results
 from streamunits.runs.listening import Listener
 
 
-def decode(listener: Listener, out: Path, overwrite: bool = False) -> None:
-    if transcript := next((utterance for utterance in listener.utterances if utterance.phones), None):
-        raise InputError(f"{transcript.path}: is a phone transcript, and decoding needs audio")
+def decode(listener: Listener, out: Path, overwrite: bool = False, lattices: str = "slf") -> None:
+    if lattices not in ("slf", "kaldi"):
+        raise InputError(f"lattices are written as slf or kaldi, not {lattices!r}")
+    if other := next((utterance for utterance in listener.utterances if not utterance.is_audio), None):
+        raise InputError(f"{other.path}: holds phones already, and decoding needs audio")
+    numbers = {"<eps>": 0}
     with (
-        results(out, overwrite, listener, "decode", {}) as folder,
+        results(out, overwrite, listener, "decode", {"lattices": lattices}) as folder,
         (folder / "phones.txt").open("w", encoding="utf-8") as phones,
     ):
-        (folder / "lattices").mkdir()
         for heard in listener:
             lattice = Lattice.concatenate(heard.pieces)
             print(heard.id, *lattice.best_path(), file=phones)
-            name = re.sub(r"[^\w.~-]", lambda unsafe: quote(unsafe[0], safe=""), heard.id)
-            (folder / "lattices" / f"{name}.slf").write_text(to_slf(lattice, heard.id), "utf-8")
+            if lattices == "slf":
+                (folder / "lattices").mkdir(exist_ok=True)
+                (folder / "lattices" / f"{file_name(heard.id)}.slf").write_text(to_slf(lattice, heard.id), "utf-8")
+                continue
+            if heard.id.rpartition("-")[0] == listener.account.stream:  # a piece of a stream has a clock of its own
+                lattice = replace(lattice, node_seconds=lattice.node_seconds - lattice.node_seconds[0])
+            numbers |= {phone: number for number, phone in enumerate(lattice.phones, 1)}
+            with (folder / "lattices.lat").open("a", encoding="utf-8") as archive:
+                archive.write(to_kaldi(lattice, heard.id, numbers))
+        if lattices == "kaldi":
+            (folder / "symbols.txt").write_text("".join(f"{name} {n}\n" for name, n in numbers.items()), "utf-8")

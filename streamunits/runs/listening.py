@@ -1,27 +1,35 @@
 """Turn users' inputs into a stream of lattices, and keep account of what was heard and what was not."""
 
+import hashlib
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
-from itertools import chain
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import asdict, dataclass, field
+from itertools import islice
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from streamunits.acoustic import AcousticModel
+from streamunits.audio import RATE, feeds
 from streamunits.corpora import Skipped, Utterance, read_input
+from streamunits.corpora.reading import Reading
 from streamunits.errors import InputError
 from streamunits.files import sha256
 from streamunits.lattice import Lattice
 from streamunits.lattice.graph import PHONES_PER_SECOND, cut_transcript
 from streamunits.learner import Unit
+from streamunits.numerics import Array
 from streamunits.recognizer import Recognizer
+from streamunits.symbols import require_inventory
 
-LONGEST_UTTERANCE_SECONDS = 30.0  # a longer bare file is a stream, and each of its pieces is an utterance
+# Longer audio is a stream, and each of its pieces is an utterance: for a bare file, and for an entry of a corpus.
+_LONGEST_SECONDS = {False: 30.0, True: 300.0}
+_RECENT_SAMPLES = 25 * RATE  # reaches back to the start of any piece
 
 
 class Watcher:
-    """Sees a run as it goes. Override what you want to show, and set `stop` to end the run after this utterance."""
+    """Sees a run as it goes. Override what you want to show, and set `stop` to end the run at its next chance."""
 
     stop = False
 
@@ -34,107 +42,210 @@ class Watcher:
 class Heard:
     id: str  # unique within the run, and free of spaces
     pieces: list[Lattice]
-    start_seconds: float = 0.0  # where in its file the pieces' clock starts
+    utterance: Utterance
+    start_seconds: float  # where in its file or feed the pieces' clock starts
+    heard_before: float  # the exposure at that moment
+    audio: tuple[float, Array] | None = None  # if asked for: samples, and their start on the pieces' clock
+
+
+@dataclass
+class Account:
+    """What has been heard. With the recogniser's state, it is all that is needed to go on."""
+
+    seconds: float = 0.0
+    utterances: int = 0
+    skipped: list[Skipped] = field(default_factory=list)
+    hashes: dict[str, str] = field(default_factory=dict)
+    ids: dict[str, int] = field(default_factory=dict)
+    items_done: int = 0
+    trail: str = ""  # sums up those items
+    feed_samples: int = 0  # of feeds that have ended
+    # Within a stream that is under way:
+    stream: str | None = None
+    blocks: int = 0
+    samples: int = 0
+    pieces: int = 0
+    seconds_before: float = 0.0
 
 
 class Listener:
-    """Iterating over it hears each input once, in order. An input that cannot be heard is skipped and listed."""
+    """Iterating over it hears each input once, in order. An input that cannot be heard is skipped and listed.
+
+    `reading` has the fields of `Reading`.
+    """
 
     def __init__(
         self,
         inputs: Sequence[str | PathLike[str]],
         model: str | PathLike[str] = "classic",
         adapt: bool = True,
-        format: str = "auto",
         encoder: str | None = None,
         watcher: Watcher | None = None,
+        **reading: Any,
     ) -> None:
-        self.items = [item for path in inputs for item in read_input(path, format)]
+        self.reading = Reading(**reading)
+        self.items = [item for path in inputs for item in read_input(path, **reading)]
         self.utterances = [item for item in self.items if isinstance(item, Utterance)]
-        self.settings: dict[str, Any] = {"inputs": list(map(str, inputs)), "format": format}
-        self.hashes: dict[str, str] = {}
-        if any(utterance.phones is None for utterance in self.utterances):
+        require_inventory(len({phone for utterance in self.utterances for phone in utterance.phones or ()}))
+        self.settings: dict[str, Any] = {"inputs": list(map(str, inputs)), **asdict(self.reading)}
+        self.recognizer = None
+        if any(utterance.is_audio for utterance in self.utterances):
             self.recognizer = Recognizer(model, adapt, encoder)
             model_hash = sha256(AcousticModel.locate(model))
-            self.settings |= {
-                "model": str(model),
-                "model_sha256": model_hash,
-                "encoder": encoder,
-                "adapt": adapt,
-            }
+            self.settings |= {"model": str(model), "model_sha256": model_hash, "encoder": encoder, "adapt": adapt}
         if any(utterance.phones for utterance in self.utterances):
             self.settings["phones_per_second"] = PHONES_PER_SECOND
-        self.watcher = watcher or Watcher()
-        self.skipped: list[Skipped] = []
-        self.seconds_heard, self.n_heard, self.n_items_done = 0.0, 0, 0
-        self._ids: dict[str, int] = {}
+        self.watcher, self.account = watcher or Watcher(), Account()
+        self.keep_audio = False
+        self.at_rest: Callable[[], None] = lambda: None  # called whenever all that was yielded has been dealt with
 
     def __iter__(self) -> Iterator[Heard]:
-        for item in self.items:
-            for heard in self._hear(item):
-                self.n_heard += 1
-                yield heard
-                self.watcher.heard(self)
-                if self.watcher.stop:
-                    return
-            self.n_items_done += 1
+        account = self.account
+        for item in self.items[account.items_done :]:
+            try:
+                if isinstance(item, Skipped):
+                    self._skip(item)
+                for heard in (
+                    () if isinstance(item, Skipped) else self._listen(item) if item.is_audio else self._read(item)
+                ):
+                    account.utterances += 1
+                    yield heard
+                    self.watcher.heard(self)
+            except InputError as error:
+                self._skip(Skipped(item.id, str(error)))
+                account.stream = None
+            if account.stream is None:
+                account.items_done, account.trail = account.items_done + 1, _extended(account.trail, item)
+            self.at_rest()
+            if self.watcher.stop:
+                return
+
+    def go_on_from(self, account: Account) -> None:
+        """The inputs must begin with those that were heard, or else all be new."""
+        trail = ""
+        for item in self.items[: account.items_done]:
+            trail = _extended(trail, item)
+        current = next(iter(self.items[account.items_done :]), None)
+        if isinstance(current, Utterance) and account.stream is not None:
+            same_stream = current.feed or account.hashes.get(_name(current)) == sha256(current.path)
+        else:
+            same_stream = account.stream is None
+        feeds_again = any(isinstance(item, Utterance) and item.feed for item in self.items[: account.items_done])
+        if trail != account.trail or not same_stream or feeds_again:
+            if known := next((_name(one) for one in self.utterances if _name(one) in account.hashes), None):
+                raise InputError(
+                    f"{known}: was heard, but the inputs have changed since; give the same, or only new ones"
+                )
+            account.items_done, account.trail, account.stream = 0, "", None
+        self.account = account
 
     def record(self) -> dict[str, Any]:
         return {
-            "seconds_heard": round(self.seconds_heard, 3),
-            "utterances": self.n_heard,
-            "skipped": [asdict(skipped) for skipped in self.skipped],
+            "seconds_heard": round(self.account.seconds, 3),
+            "utterances": self.account.utterances,
+            "skipped": [asdict(skipped) for skipped in self.account.skipped],
             "interrupted": self.watcher.stop,
-            "input_hashes": self.hashes,
+            "input_hashes": self.account.hashes,
         }
 
-    def _hear(self, item: Utterance | Skipped) -> Iterator[Heard]:
-        if isinstance(item, Skipped):
-            self.skip(item)
-            return
+    def _read(self, utterance: Utterance) -> Iterator[Heard]:
         try:
-            yield from self._listen(item) if item.phones is None else self._read(item, item.phones)
+            pieces = utterance.lattices() if utterance.lattices else cut_transcript(utterance.phones or ())
         except InputError as error:
-            self.skip(Skipped(item.id, str(error)))
-
-    def _read(self, utterance: Utterance, phones: Sequence[str]) -> Iterator[Heard]:
-        try:
-            pieces = cut_transcript(phones)
-        except InputError as error:
-            raise InputError(f"{utterance.path}, line {utterance.id.rpartition('-')[2]}: {error}") from error
-        self._hash(utterance.path)
-        self.seconds_heard += len(phones) / PHONES_PER_SECOND
-        yield Heard(self._unique(utterance.id), pieces)
+            line = f", line {utterance.id.rpartition('-')[2]}" * bool(utterance.phones)
+            raise (
+                error if str(error).startswith(str(utterance.path)) else InputError(f"{utterance.path}{line}: {error}")
+            ) from None
+        if not any(piece.best_path() for piece in pieces):
+            raise InputError(f"{utterance.path} ({utterance.id}): silent, it has no phones")
+        self._hash(utterance)
+        before, start = self.account.seconds, float(pieces[0].node_seconds[0])
+        self.account.seconds += float(pieces[-1].node_seconds[-1]) - start
+        yield Heard(self._unique(utterance.id), pieces, utterance, 0.0, before - start)
 
     def _listen(self, utterance: Utterance) -> Iterator[Heard]:
-        recording, before = utterance.audio(), self.seconds_heard
-        pieces = self.recognizer.stream(recording, speaker=utterance.speaker)
-        if (first := next(pieces, None)) is None:
-            where = "" if utterance.path.stem == utterance.id else f" ({utterance.id})"
-            raise InputError(f"{utterance.path}{where}: silent, no speech was found in it")
-        self._hash(utterance.path)
-        if utterance.declared or recording.seconds <= LONGEST_UTTERANCE_SECONDS:
-            whole = [first, *pieces]
-            self.seconds_heard += recording.seconds
-            yield Heard(self._unique(utterance.id), whole, utterance.start_seconds)
+        assert self.recognizer, "there is one whenever there is audio"
+        account = self.account
+        if utterance.feed:
+            self.recognizer.warm_up()
+            yield from self._stream(
+                utterance, (feeds.standard_input if utterance.id == "stdin" else feeds.microphone)(self.reading.rate)
+            )
             return
-        for number, piece in enumerate(chain([first], pieces), 1):
-            self.seconds_heard = before + piece.node_seconds[-1]
-            yield Heard(self._unique(f"{utterance.id}-{number:04}"), [piece])
-        self.seconds_heard = before + recording.seconds
+        recording = utterance.audio()
+        if recording.seconds > _LONGEST_SECONDS[utterance.declared]:
+            self._hash(utterance)
+            yield from self._stream(utterance, islice(recording, account.blocks * (account.stream is not None), None))
+            return
+        samples, before = recording.samples(), account.seconds
+        if not (pieces := list(self.recognizer.stream(samples, speaker=utterance.speaker))):
+            raise _silent(utterance)
+        self._hash(utterance)
+        account.seconds += recording.seconds
+        audio = (0.0, samples) if self.keep_audio else None
+        yield Heard(self._unique(utterance.id), pieces, utterance, utterance.start_seconds, before, audio)
 
-    def skip(self, skipped: Skipped) -> None:
-        self.skipped.append(skipped)
+    def _stream(self, utterance: Utterance, blocks: Iterable[Array]) -> Iterator[Heard]:
+        """Leaves `account.stream` set if it is stopped before the end."""
+        assert self.recognizer
+        account, recognizer, recent = self.account, self.recognizer, np.zeros(0, np.float32)
+        if account.stream is None:
+            recognizer.start(speaker=utterance.speaker)
+            account.stream, account.seconds_before = self._unique(utterance.id), account.seconds
+            account.blocks = account.samples = account.pieces = 0
+        start = account.feed_samples / RATE if utterance.feed else utterance.start_seconds
+
+        def announce(pieces: list[Lattice]) -> Iterator[Heard]:
+            for piece in pieces:
+                account.pieces += 1
+                account.seconds = account.seconds_before + float(piece.node_seconds[-1])
+                audio = ((account.samples - len(recent)) / RATE, recent) if self.keep_audio else None
+                yield Heard(
+                    f"{account.stream}-{account.pieces:04}", [piece], utterance, start, account.seconds_before, audio
+                )
+            account.seconds = account.seconds_before + account.samples / RATE
+
+        for block in blocks:
+            account.blocks, account.samples = account.blocks + 1, account.samples + len(block)
+            if self.keep_audio:
+                recent = np.append(recent[-_RECENT_SAMPLES:], block)
+            yield from announce(recognizer.push(block))
+            self.at_rest()
+            if self.watcher.stop:
+                return
+        yield from announce(recognizer.finish())
+        account.stream = None
+        account.feed_samples += account.samples * utterance.feed
+        if not account.pieces:
+            raise _silent(utterance)
+
+    def _skip(self, skipped: Skipped) -> None:
+        self.account.skipped.append(skipped)
         self.watcher.skipped(skipped)
 
-    def _hash(self, path: Path) -> None:
-        if str(path) not in self.hashes:
-            self.hashes[str(path)] = sha256(path)
+    def _hash(self, utterance: Utterance) -> None:
+        if _name(utterance) not in self.account.hashes:
+            self.account.hashes[_name(utterance)] = sha256(utterance.path)
 
     def _unique(self, name: str) -> str:
+        ids = self.account.ids
         unique = name = re.sub(r"[\s\ud800-\udfff]", "_", name)
-        while unique.casefold() in self._ids:  # some file systems ignore case
-            self._ids[name.casefold()] += 1
-            unique = f"{name}~{self._ids[name.casefold()]}"
-        self._ids[unique.casefold()] = 1
+        while unique.casefold() in ids:  # some file systems ignore case
+            ids[name.casefold()] += 1
+            unique = f"{name}~{ids[name.casefold()]}"
+        ids[unique.casefold()] = 1
         return unique
+
+
+def _name(utterance: Utterance) -> str:
+    return str(utterance.path.absolute())
+
+
+def _extended(trail: str, item: Utterance | Skipped) -> str:
+    said = (_name(item), item.start_seconds, item.phones) if isinstance(item, Utterance) else None
+    return hashlib.sha256(ascii((trail, item.id, said)).encode()).hexdigest()
+
+
+def _silent(utterance: Utterance) -> InputError:
+    where = "" if utterance.path.stem == utterance.id else f" ({utterance.id})"
+    return InputError(f"{utterance.path}{where}: silent, no speech was found in it")

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from streamunits.evaluation import LearningCurve, Point
 from streamunits.learner import Unit
+from streamunits.runs.clips import Clips
 from streamunits.runs.listening import Listener
 from streamunits.runs.pages import write_page
 
@@ -53,20 +54,22 @@ def write_report(
     curve: LearningCurve,
     settings: dict[str, Any],
     synthetic: bool,
+    clips: Clips | None,
 ) -> None:
     # Reports get shared, so they name no folders.
     shown = {
         name: value for name, value in (listener.settings | settings).items() if name not in ("inputs", "model_sha256")
     }
-    for name in ("model", "lexicon", "encoder"):
+    for name in ("model", "lexicon", "encoder", "symbols"):
         shown[name] = shown.get(name) and Path(shown[name]).name
     write_page(
         path,
         "runs/report.html",
         drawing=draw_curve(curve.points),
-        listener=listener,
+        account=listener.account,
         units=units,
         curve=curve,
         settings={name: value for name, value in shown.items() if value is not None},
         synthetic=synthetic,
+        clips=clips,
     )

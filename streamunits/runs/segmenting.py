@@ -1,31 +1,86 @@
 """`streamunits segment`: hear new speech with a learner that is left as it is."""
 
-import json
+import re
+from collections.abc import Sequence
+from os import PathLike
 from pathlib import Path
+from typing import Any
 
 from streamunits.errors import InputError
-from streamunits.files import sha256
-from streamunits.learner import Learner
-from streamunits.runs.folder import LEARNER, results
-from streamunits.runs.listening import Listener
-from streamunits.runs.words import word_files, write_units
+from streamunits.files import file_name, sha256
+from streamunits.learner import RUN_STATE, Word
+from streamunits.runs.folder import results
+from streamunits.runs.learning import Run
+from streamunits.runs.listening import Listener, Watcher
+from streamunits.runs.words import WordFiles, placed, write_units
 
 
-def hearing_of(learned: Path, encoder: str | None) -> tuple[str, str | None]:
-    """Return the model and encoder that a run used. Units learned from one model's phones suit that model best."""
-    try:
-        settings = json.loads((learned / "run.json").read_bytes())["settings"]
-        return settings.get("model", "classic"), encoder or settings.get("encoder")
-    except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
-        raise InputError(f"{learned}: is not a folder that `streamunits learn` wrote") from error
-
-
-def segment(listener: Listener, learned: Path, out: Path, overwrite: bool = False) -> None:
-    learner = Learner.load(learned / LEARNER)
+def segment(
+    inputs: Sequence[str | PathLike[str]],
+    learned: Path,
+    out: Path,
+    overwrite: bool = False,
+    watcher: Watcher | None = None,
+    **given: Any,
+) -> Listener:
+    """`given` are settings of the `Listener`. The model is the one that was learned with, unless they name another."""
+    run = Run.load(learned)
     if out.resolve() == learned.resolve():
         raise InputError(f"{out}: holds the learner, which would be overwritten; choose another --out")
-    settings = {"learner": str(learned), "learner_sha256": sha256(learned / LEARNER), **learner.settings()}
-    with results(out, overwrite, listener, "segment", settings) as folder, word_files(folder) as write_words:
+    learner, listener = run.learner, run.listener(inputs, watcher, given)
+    settings = {"learner": str(learned), "learner_sha256": sha256(learned / RUN_STATE), **learner.settings()}
+    recordings: dict[object, tuple[str, list[Word]]] = {}
+    with results(out, overwrite, listener, "segment", settings) as folder, WordFiles(folder) as files:
         write_units(folder / "units.json", learner.units())
         for heard in listener:
-            write_words(heard, [word for piece in heard.pieces for word in learner.segment(piece)])
+            words = placed(heard, [word for piece in heard.pieces for word in learner.segment(piece)])
+            files.write(heard, words)
+            said = heard.utterance
+            # Audio is known by its recording, and anything else by its own id.
+            key, name = (
+                ((said.path, said.command), said.recording or said.path.stem) if said.is_audio else (heard.id, heard.id)
+            )
+            recordings.setdefault(key, (said.id if said.feed else name, []))[1].extend(words)
+        named: dict[str, list[Word]] = {}
+        taken: set[str] = set()
+        for name, words in recordings.values():
+            unique, number = (name := re.sub(r"[\s\ud800-\udfff]", "_", name)), 1
+            while unique.casefold() in taken:
+                unique = f"{name}~{(number := number + 1)}"
+            named[unique] = words
+            taken.add(unique.casefold())
+        _write_classes(folder / "classes.txt", named)
+        _write_textgrids(folder / "textgrids", named, learner.spellings())
+    return listener
+
+
+def _write_classes(path: Path, recordings: dict[str, list[Word]]) -> None:
+    """The class file of the ZeroSpeech challenges, which ends with a blank line."""
+    classes: dict[int, list[str]] = {}
+    for name, words in recordings.items():
+        for word in words:
+            if word.unit is not None:
+                classes.setdefault(word.unit, []).append(f"{name} {word.start:.3f} {word.end:.3f}\n")
+    path.write_text("".join(f"Class {unit}\n{''.join(lines)}\n" for unit, lines in sorted(classes.items())), "utf-8")
+
+
+def _write_textgrids(folder: Path, recordings: dict[str, list[Word]], spellings: dict[int, tuple[str, ...]]) -> None:
+    """Where segments of a recording overlap, their words go to further tiers."""
+    from praatio import textgrid
+
+    folder.mkdir()
+    for name, words in recordings.items():
+        layers: list[list[Word]] = []
+        for word in sorted((word for word in words if word.end > word.start), key=lambda word: word.start):
+            if (free := next((layer for layer in layers if layer[-1].end <= word.start), None)) is None:
+                layers.append(free := [])
+            free.append(word)
+        grid = textgrid.Textgrid(0, max((layer[-1].end for layer in layers), default=0))
+        for number, layer in enumerate(layers):
+            for title, label in (("heard", lambda w: w.phones), ("unit", lambda w: spellings.get(w.unit, ()))):
+                entries = [(word.start, word.end, " ".join(label(word))) for word in layer]
+                grid.addTier(
+                    textgrid.IntervalTier(f"{title} {number + 1}" if number else title, entries, 0, grid.maxTimestamp)
+                )
+        if layers:
+            grid.save(str(folder / f"{file_name(name)}.TextGrid"), "long_textgrid", includeBlankSpaces=True)

@@ -4,16 +4,16 @@ import random
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field
 
-from streamunits.corpora import Lexicon, Skipped, read_input, read_lexicon
+from streamunits.corpora import Lexicon, Skipped, Utterance, read_input, read_lexicon
 from streamunits.corpora.folders import DIGITS
 from streamunits.corpora.lexicon import spelling
 from streamunits.corpora.strings import LENGTHS, Said, fsdd_strings, spoken
 from streamunits.corpora.synthesis import VOICES
-from streamunits.corpora.transcripts import read_transcript, split_characters
 from streamunits.errors import InputError
 from streamunits.evaluation.labelling import english_intruders
 from streamunits.studies.settings import Count, Places, Table
@@ -123,6 +123,16 @@ class Fsdd(_Corpus):
         return Material(said, self._pronounce(sorted({w for one in said for w in one.words}), places), not self.lexicon)
 
 
+def _whole(path: Path, format: str = "auto") -> list[Utterance]:
+    """A figure from part of a corpus would mislead."""
+    utterances = []
+    for item in read_input(path, format):
+        if isinstance(item, Skipped):
+            raise InputError(item.reason)
+        utterances.append(item)
+    return utterances
+
+
 class Recorded(_Corpus):
     """Any transcribed corpus that `learn` reads. `words` keeps the utterances that have no others."""
 
@@ -134,9 +144,7 @@ class Recorded(_Corpus):
 
     def material(self, places: Places, rng: random.Random) -> Material:
         said, wanted = [], self.words and set(_listed(self.words))
-        for item in read_input(places.corpus(self.folder)):
-            if isinstance(item, Skipped):  # a figure from part of a corpus would mislead
-                raise InputError(item.reason)
+        for item in _whole(places.corpus(self.folder)):
             words = tuple(map(spelling, item.words or ()))
             inside = not self.within or self.within.casefold() in map(str.casefold, item.path.parts)
             if words and inside and (not wanted or wanted.issuperset(words)):
@@ -150,18 +158,20 @@ class Recorded(_Corpus):
 
 
 class Transcript(Table):
-    """One utterance a line, one character a phone, and spaces at the true boundaries."""
+    """One utterance a line, with its true boundaries marked."""
 
     synthetic: ClassVar[bool] = False
     fresh: ClassVar[bool] = False
 
     kind: Literal["transcript"]
     file: str
+    format: Literal["chars", "tagged"] = "chars"
     shuffle: bool = True
 
     def material(self, places: Places, rng: random.Random) -> Material:
-        said = [Said(line.words or (), phones=line.phones) for line in read_transcript(places.corpus(self.file), True)]
+        lines = _whole(places.corpus(self.file), self.format)
+        said = [Said(tuple(map("".join, line.spelled)), phones=line.phones) for line in lines if line.spelled]
+        vocabulary = {"".join(word): [word] for line in lines for word in line.spelled or ()}
         if not said:
-            raise InputError(f"{places.corpus(self.file)}: holds no phones")
-        vocabulary = {word: [split_characters(word)] for one in said for word in one.words}
+            raise InputError(f"{places.corpus(self.file)}: has no phones divided into words")
         return Material(said, vocabulary, english=False, ordered=not self.shuffle)

@@ -79,7 +79,9 @@ class Language(Lexis):
             raise InputError("word_lengths needs syllables, and a test of language 2 needs [corpus.then]")
         templates = [part.templates(200 * number) for number, part in enumerate(parts)]
         casting = (
-            languages.cast(list(chain(*templates)), [s for [s] in _parsed(self.syllables, 1)], rng) if self.syllables else {}
+            languages.cast(list(chain(*templates)), [s for [s] in _parsed(self.syllables, 1)], rng)
+            if self.syllables
+            else {}
         )
 
         def spelled(strings: list[Syllables]) -> list[Syllables]:

@@ -35,6 +35,7 @@ class GrowingUnits:
         self.buffer: Buffer[Episode] = Buffer(memory)
         self._rng = np.random.default_rng(memory.seed)
         self._n_heard = 0
+        inventory.reserve(32)
         self._start_afresh()
 
     def _start_afresh(self) -> None:

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from streamunits.errors import InputError
 from streamunits.numerics import Array
-from streamunits.symbols import GAP, MOST_PHONES, feature_code, feature_key
+from streamunits.symbols import GAP, MOST_PHONES, feature_code, feature_key, require_inventory
 from streamunits.units.readout import read_out_unscaled
 
 LEAST_FEATURE = 0.001
@@ -29,8 +28,7 @@ class PhoneTable:
 
     def admit(self, phones: Sequence[str]) -> None:
         if fresh := [phone for phone in dict.fromkeys(phones) if phone not in self.numbers]:
-            if len(self.numbers) + len(fresh) > MOST_PHONES:
-                raise InputError(f"a learner is limited to {MOST_PHONES - 1:,} different phones")
+            require_inventory(len(self.numbers) - 1 + len(fresh))
             self.numbers.update(zip(fresh, range(len(self.numbers), MOST_PHONES), strict=False))
 
     def encode(self, phones: Sequence[str]) -> Array:

@@ -1,0 +1,26 @@
+"""Notice when a stream of numbers has risen."""
+
+from dataclasses import dataclass
+
+
+@dataclass
+class PageHinkley:
+    """The Page-Hinkley test, as river has it, but with a state that can be saved."""
+
+    least_values: int
+    tolerance: float
+    threshold: float
+    n: int = 0
+    mean: float = 0.0
+    excess: float = 0.0
+    lowest: float = 1e300
+
+    def has_risen(self, value: float) -> bool:
+        """Take the next value. After a rise the test starts afresh."""
+        self.n += 1
+        self.mean += (value - self.mean) / self.n
+        self.excess = 0.9999 * self.excess + value - self.mean - self.tolerance
+        self.lowest = min(self.lowest, self.excess)
+        if risen := self.n >= self.least_values and self.excess - self.lowest > self.threshold:
+            self.n, self.mean, self.excess, self.lowest = 0, 0.0, 0.0, 1e300
+        return risen

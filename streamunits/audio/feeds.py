@@ -1,0 +1,155 @@
+"""Audio that arrives as it is made: through a pipe, or from a microphone."""
+
+import io
+import os
+import queue
+import struct
+import subprocess
+import threading
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import soundfile
+
+from streamunits.audio.resampler import HIGHEST_RATE, LOWEST_RATE, RATE, Resampler
+from streamunits.errors import InputError, require_count
+from streamunits.numerics import Array
+
+_SUBTYPES = {(1, 8): "PCM_U8", (1, 16): "PCM_16", (1, 24): "PCM_24", (1, 32): "PCM_32", (3, 32): "FLOAT"}
+_SUBTYPES |= {(3, 64): "DOUBLE", (6, 8): "ALAW", (7, 8): "ULAW"}
+_EXTENSIBLE = 0xFFFE
+_UNKNOWN_SIZE = 0x7FFF0000  # programs that cannot know the size write 0, or at least this
+_LONGEST_HEADER = 1 << 20
+_OTHER_FORMATS = (b"fLaC", b"OggS", b"FORM", b"NIST", b"RIFX", b"ID3\x03", b"ID3\x04", b".snd")
+_WAIT_SECONDS = 0.1
+
+
+class _Layout(NamedTuple):
+    rate: int
+    channels: int = 1
+    subtype: str = "PCM_16"
+    frame_bytes: int = 2
+    size: int | None = None
+    start: int = 0
+
+
+def decode(chunks: Iterator[bytes], name: str, rate: int | None) -> Iterator[Array]:
+    """Yield mono samples at `RATE` for each chunk of a WAV stream, or of 16-bit mono PCM at `rate`."""
+    pending, layout, resampler, left = b"", None, None, None
+    for chunk in chunks:
+        pending += chunk
+        if layout is None and (layout := _layout(pending, name, rate)):
+            require_count(f"{name}: the sample rate", layout.rate, LOWEST_RATE, HIGHEST_RATE)
+            pending, resampler, left = pending[layout.start :], Resampler(layout.rate), layout.size
+        if layout is None or resampler is None:
+            yield np.zeros(0, np.float32)
+            continue
+        pending = pending[:left]
+        whole = len(pending) - len(pending) % layout.frame_bytes
+        data, pending, left = io.BytesIO(pending[:whole]), pending[whole:], left and left - whole
+        form = {"samplerate": layout.rate, "channels": layout.channels, "subtype": layout.subtype, "endian": "LITTLE"}
+        block = soundfile.read(data, dtype="float32", always_2d=True, format="RAW", **form)[0].mean(axis=1)
+        # One bad sample is no reason to end a feed.
+        yield resampler.push(np.nan_to_num(block, posinf=0, neginf=0))
+    if resampler is None:
+        raise InputError(f"{name}: {'ended within its header' if pending else 'empty, nothing came'}")
+    yield resampler.flush()
+
+
+def _layout(data: bytes, name: str, rate: int | None) -> _Layout | None:
+    """Return None until enough has come to tell."""
+    if len(data) < 12:
+        return None
+    if data[:4] not in (b"RIFF", b"RF64") or data[8:12] != b"WAVE":
+        if rate is None or data.startswith(_OTHER_FORMATS):
+            raise InputError(f"{name}: not WAV; send WAV, or 16-bit mono PCM and its --rate")
+        return _Layout(rate)
+    place, layout = 12, None
+    while place + 8 <= len(data):
+        kind, size = struct.unpack_from("<4sI", data, place)
+        if kind == b"data" and layout:
+            return layout._replace(size=size if 0 < size < _UNKNOWN_SIZE else None, start=place + 8)
+        if kind == b"data" or place + size > _LONGEST_HEADER or (kind == b"fmt " and size < 16):
+            raise InputError(f"{name}: its WAV header is damaged")
+        if kind == b"fmt " and place + 8 + size <= len(data):
+            code, channels, own_rate, _, _, bits = struct.unpack_from("<HHIIHH", data, place + 8)
+            code = struct.unpack_from("<H", data, place + 32)[0] if code == _EXTENSIBLE and size >= 26 else code
+            if (code, bits) not in _SUBTYPES or not 0 < channels <= 64:
+                raise InputError(f"{name}: WAV encoding {code} with {bits} bits and {channels} channels; send PCM")
+            if rate not in (None, own_rate):
+                raise InputError(f"{name}: is WAV at {own_rate} Hz, but --rate says {rate}")
+            layout = _Layout(own_rate, channels, _SUBTYPES[code, bits], channels * bits // 8)
+        place += 8 + size + size % 2
+    return None
+
+
+def standard_input(rate: int | None) -> Iterator[Array]:
+    """Blocks keep coming, empty, while the pipe is idle, so that the caller can stop or save."""
+    if os.isatty(0):
+        raise InputError("standard input is a terminal; pipe audio into it")
+
+    def read(put: Callable[[bytes | None], None]) -> None:
+        try:
+            while chunk := os.read(0, 1 << 16):
+                put(chunk)
+        finally:
+            put(None)
+
+    chunks: queue.Queue[bytes | None] = queue.Queue(16)
+    threading.Thread(target=read, args=[chunks.put], daemon=True).start()
+    return decode(_drained(chunks), "standard input", rate)
+
+
+def microphone(rate: int | None) -> Iterator[Array]:
+    """Record from the system's default input, at its own rate unless told another."""
+    try:
+        import sounddevice
+    except (ImportError, OSError) as error:
+        raise InputError(f"the microphone needs streamunits[microphone] and the PortAudio library ({error})") from error
+    chunks: queue.Queue[bytes | None] = queue.Queue()
+    try:
+        rate = rate or round(sounddevice.query_devices(kind="input")["default_samplerate"])
+        options = {"callback": lambda data, *_: chunks.put(bytes(data)), "finished_callback": lambda: chunks.put(None)}
+        with sounddevice.RawInputStream(rate, rate // 50, channels=1, dtype="int16", **options):
+            yield from decode(_drained(chunks), "the microphone", rate)
+    except sounddevice.PortAudioError as error:
+        raise InputError(f"the microphone cannot be opened ({error})") from error
+
+
+def _drained(chunks: "queue.Queue[bytes | None]") -> Iterator[bytes]:
+    while True:
+        try:
+            chunk = chunks.get(timeout=_WAIT_SECONDS)
+        except queue.Empty:
+            chunk = b""
+        if chunk is None:
+            return
+        yield chunk
+
+
+@dataclass(frozen=True)
+class Samples:
+    """Audio in memory, with the ways of a `Recording`."""
+
+    values: Array
+
+    @property
+    def seconds(self) -> float:
+        return len(self.values) / RATE
+
+    def __iter__(self) -> Iterator[Array]:
+        return (self.values[start : start + RATE] for start in range(0, len(self.values), RATE))
+
+    def samples(self) -> Array:
+        return self.values
+
+
+def run_command(command: str, name: str) -> Array:
+    """Return the WAV that a shell command writes. Call it only for a command that the user has said may be run."""
+    ended = subprocess.run(command, shell=True, capture_output=True, stdin=subprocess.DEVNULL, check=False)
+    if ended.returncode:
+        complaint = ended.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        raise InputError(f"{name}: its command failed with status {ended.returncode} ({complaint})")
+    return np.concatenate(list(decode(iter([ended.stdout]), name, None)))

@@ -1,0 +1,38 @@
+"""The options of the readers."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from streamunits.errors import InputError, require_number
+
+FORMATS = ("auto", "phones", "chars", "tagged", "slf", "kaldi", "posteriors", "textgrid", "chat")
+
+
+@dataclass(frozen=True)
+class Reading:
+    format: str = "auto"
+    rate: int | None = None  # of raw PCM on standard input
+    symbols: str | None = None  # the names of Kaldi's labels, or of the columns of posteriors
+    frame_seconds: float = 0.01  # of those
+    acoustic_scale: float | None = None  # of lattices' scores
+    tier: str | None = None  # of a TextGrid's phones
+    speakers: str | None = None  # the participants to hear in CHAT, with commas between
+    lexicon: str | None = None  # pronounces CHAT that has no phone tier
+    run_pipes: bool = False  # whether commands in wav.scp are run
+
+    def __post_init__(self) -> None:
+        if self.format not in FORMATS:
+            raise InputError(f"the format must be one of {', '.join(FORMATS)}, not {self.format!r}")
+        require_number("frame_seconds", self.frame_seconds, lambda seconds: 0 < seconds <= 1, "above 0 and at most 1")
+        if self.acoustic_scale is not None:
+            require_number("acoustic_scale", self.acoustic_scale, lambda scale: 0 < scale < 1e6, "more than 0")
+
+    def symbol_file(self, beside: Path) -> Path | None:
+        """Return the table that was named, or else the only one of the usual names beside a file."""
+        if self.symbols:
+            return Path(self.symbols)
+        tables = [beside.with_name(f"{name}.txt") for name in ("symbols", "syms", "phones", "words", "tokens")]
+        found = [table for table in tables if table.is_file()]
+        if len(found) > 1 and found[0] != tables[0]:
+            raise InputError(f"{beside}: both {found[0].name} and {found[1].name} may name its labels; pass --symbols")
+        return found[0] if found else None

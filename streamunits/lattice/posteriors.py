@@ -1,0 +1,60 @@
+"""Lattices from another recogniser's posteriors, frame by frame."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from streamunits.errors import InputError
+from streamunits.lattice.building import plain_phone
+from streamunits.lattice.graph import Lattice, cut_slots
+from streamunits.numerics import Array, kernel
+from streamunits.symbols import SILENCE
+
+_BLANKS = ("<blank>", "<blk>", "<pad>", "[pad]", "<eps>", "_", "|")
+_CHANGE = 0.04  # a change of phone costs as much as so many seconds that are each one nat less likely
+_LONGEST_BLANK = 0.25  # seconds; a longer run of CTC's blanks is silence
+_LEAST_POSTERIOR = 0.01
+
+
+def from_posteriors(frames: Array, labels: Sequence[str], frame_seconds: float) -> list[Lattice]:
+    """Take (frames, labels) probabilities or their logarithms. Each run of one best phone keeps its rivals."""
+    if frames.ndim != 2 or frames.shape[1] != len(labels) or frames.dtype.kind != "f" or not len(frames):
+        raise InputError(
+            f"expected (frames, {len(labels)}) floats, one for each phone, not {frames.shape} {frames.dtype}"
+        )
+    frames = np.exp(frames, dtype=float) if frames.max() <= 0 else frames.astype(float)
+    if len(bad := np.flatnonzero(~((np.abs(frames.sum(axis=1) - 1) < 0.02) & (frames >= 0).all(axis=1)))):
+        raise InputError(f"frame {bad[0]} is neither probabilities that sum to 1 nor their logarithms")
+    names = ["" if label.casefold() in _BLANKS else plain_phone(label) for label in labels]
+    phones = list(dict.fromkeys(names))
+    frames = frames @ np.equal.outer(names, phones)
+    # CTC's spikes need no smoothing.
+    path = _smoothed(np.log(frames + 1e-10), 0.0 if "" in phones else _CHANGE / frame_seconds)
+    starts = np.flatnonzero(np.diff(path, prepend=-1))
+    lengths = np.diff(starts, append=len(path))
+    means, slots, times = np.add.reduceat(frames, starts) / lengths[:, None], [], []
+    for start, length, mean in zip(starts.tolist(), lengths.tolist(), means, strict=True):
+        if phones[path[start]]:
+            rivals = np.flatnonzero(mean >= min(_LEAST_POSTERIOR, mean[path[start]]))
+            slots.append({phones[rival]: float(mean[rival]) for rival in rivals if phones[rival]})
+        elif length * frame_seconds > _LONGEST_BLANK or not slots:
+            slots.append({SILENCE: 1.0})
+        else:
+            continue
+        times.append(start * frame_seconds)
+    return cut_slots(slots, [*times, len(path) * frame_seconds])
+
+
+@kernel
+def _smoothed(scores: Array, cost: float) -> Array:
+    """Return the best label of each frame when every change has a cost."""
+    best, leaders, stays = np.zeros(scores.shape[1]), np.zeros(len(scores), np.int64), np.zeros(scores.shape, np.bool_)
+    for frame in range(len(scores)):
+        changing = best[leaders[frame - 1] if frame else 0] - cost
+        for label in range(len(best)):
+            stays[frame, label] = best[label] >= changing
+            best[label] = max(best[label], changing) + scores[frame, label]
+            leaders[frame] = label if best[label] > best[leaders[frame]] else leaders[frame]
+    for frame in range(len(scores) - 1, 0, -1):
+        leaders[frame - 1] = leaders[frame] if stays[frame, leaders[frame]] else leaders[frame - 1]
+    return leaders

@@ -1,0 +1,229 @@
+import csv
+import math
+import random
+from collections import Counter
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import streamunits as su
+from streamunits.baselines import Parser, TransitionalProbability, Unigram
+from streamunits.evaluation import Agreement, SegmentationScores
+from streamunits.lattice.mishearing import mishear
+from streamunits.learner import Word
+from streamunits.studies import fit, run_study
+from streamunits.studies.fitting import read_people
+from streamunits.studies.language import Language
+
+SYLLABLES = [consonant + vowel for consonant in "bdgkpt" for vowel in "aiu"]
+SAFFRAN = ["ba bu pu", "bu pa da", "du ta ba", "pa tu bi", "pi da bu", "tu ti bu"]
+INFANTS = ["tu pi ro", "go la bu", "bi da ku", "pa do ti"]
+STUDY = f"""
+trials = 3
+corpus = {{ kind = "language", words = {INFANTS}, tokens = 180 }}
+hearing.form = "phones"
+learners.forward = {{ kind = "transitional_probability", vowels = ["a", "i", "o", "u"] }}
+conditions = {{ "tokens=8" = {{ corpus.tokens = 8 }}, "tokens=30" = {{ corpus.tokens = 30 }}, "tokens=180" = {{}} }}
+"""
+
+
+def material(seed=0, **settings):
+    return Language(kind="language", **settings).material(None, random.Random(seed))
+
+
+def table(path):
+    with path.open(encoding="utf-8") as file:
+        return list(csv.DictReader(file))
+
+
+@given(st.integers(0, 10**6), st.integers(3, 36), st.sampled_from(["equal", "zipfian"]))
+def test_a_fresh_language_keeps_to_its_design(seed, n_words, frequencies):
+    made = material(
+        seed,
+        syllables=SYLLABLES,
+        word_lengths=[2, 3, 4],
+        n_words=n_words,
+        tokens=600,
+        sentence=4,
+        frequencies=frequencies,
+    )
+    words = [word for said in made.said for word in said.words]
+    assert [len(word) for word in made.vocabulary] == [4 + 2 * (number % 3) for number in range(n_words)]
+    assert {(len(said.words), said.pause) for said in made.said} == {(4, 0.5)} and len(words) == 600
+    odds = np.array([1 / rank if frequencies == "zipfian" else 1 for rank in range(1, n_words + 1)])
+    assert sorted(Counter(words).values(), reverse=True) == pytest.approx(600 * odds / odds.sum(), abs=1)
+    assert odds[0] > odds.sum() / 2 or all(a != b for a, b in pairwise(words))
+    for target, foil in made.choices:
+        junctions = [a + b for a in made.vocabulary for b in made.vocabulary if a != b]
+        assert len(target.phones) == len(foil.phones) and target.words[0] in made.vocabulary
+        assert any(foil.words[0] in both for both in junctions) and foil.words[0] not in made.vocabulary
+
+
+def test_non_words_never_occur_and_matched_foils_occur_as_often_as_their_targets():
+    made = material(words=SAFFRAN, tokens=900, test={"foils": "non_words"})
+    [stream] = ("".join(said.words) for said in made.said)
+    assert not any(foil.words[0][at : at + 4] in stream for _, foil in made.choices for at in (0, 2))
+    made = material(words=INFANTS, tokens=270, frequencies=[1, 1, 2, 2], test={"foils": "matched", "targets": "rare"})
+    [stream] = ("".join(said.words) for said in made.said)
+    assert all(
+        stream.count(t.words[0]) == 45 == pytest.approx(stream.count(f.words[0]), abs=10) for t, f in made.choices
+    )
+
+
+def test_a_switch_is_unmarked_unless_it_is_cued():
+    design = {
+        "syllables": SYLLABLES,
+        "words": ["A B", "C D"],
+        "tokens": 20,
+        "then": {"words": ["B E", "F A"], "tokens": 10},
+    }
+    assert [len(said.words) for said in material(**design).said] == [30]
+    cued = material(**design, switch_pause=30, test={"language": 2})
+    assert [(len(said.words), said.pause) for said in cued.said] == [(20, 30), (10, 0)]
+    first, _, third, _ = cued.vocabulary
+    assert first[2:] == third[:2] and {target.words[0] for target, _ in cued.choices} == set(cued.said[1].words)
+
+
+@pytest.mark.parametrize(("words", "tokens", "least"), [(SAFFRAN, 1512, 5), (INFANTS, 180, 4)])
+def test_learn_reads_out_the_words_of_one_long_line(run, tmp_path, words, tokens, least):
+    (tmp_path / "line.txt").write_text(" ".join(material(words=words, tokens=tokens).said[0].phones))
+    run("learn", "line.txt", "--out", "out")
+    spellings = {"".join(phones) for phones in su.Learner.load(tmp_path / "out").spellings().values()}
+    assert len(spellings & {word.replace(" ", "") for word in words}) >= least
+    assert len({row["seconds"] for row in table(tmp_path / "out" / "curve.csv")}) > 5
+
+
+def test_the_human_setting_learns_less_and_tests_change_nothing():
+    made, gaps = material(words=INFANTS, tokens=180, sentence=4), []
+    for learner in (su.Learner(), su.Learner.human()):
+        for said in made.said:
+            learner.learn_one(su.Lattice.from_phones(said.phones))
+        units = learner.units()
+        scores = np.array(
+            [[learner.familiarity(su.Lattice.from_phones(one.phones)) for one in pair] for pair in made.choices]
+        )
+        gaps.append(np.mean(scores[:, 0] - scores[:, 1]))
+        assert learner.units() == units and scores.max() < 0
+    assert gaps[0] > gaps[1] > 0
+
+
+def test_transitional_probabilities_by_hand():
+    forward, backward = (TransitionalProbability(way, 1e-9, vowels=["a"]) for way in (False, True))
+    for learner in (forward, backward):
+        for line in ("bada", "baka", "baka", "taka"):
+            learner.learn_one(su.Lattice.from_phones(line))
+    scores = [math.exp(learner.familiarity(su.Lattice.from_phones("bada"))) for learner in (forward, backward)]
+    assert scores == pytest.approx([1 / 3, 1])
+
+
+def test_the_unigram_segmenter_by_hand():
+    learner = Unigram()
+    for line in ("dog", "dog", "thedog"):
+        learner.learn_one(su.Lattice.from_phones(line))
+    assert math.exp(learner.familiarity(su.Lattice.from_phones("dogthe"))) == pytest.approx(3 / 7 * 1 / 7)
+
+
+@pytest.mark.parametrize("kind", [TransitionalProbability, Parser])
+def test_the_baselines_segment_the_infants_language(kind):
+    learner = kind(vowels=list("aiou"))
+    learner.learn_one(su.Lattice.from_phones(material(words=INFANTS, tokens=900).said[0].phones))
+    # It never heard a word follow itself, so it cannot have made a chunk of that.
+    words = learner.segment(su.Lattice.from_phones("golabu" * 3))
+    assert [("".join(word.phones), word.start) for word in words] == [("golabu", 0), ("golabu", 0.6), ("golabu", 1.2)]
+
+
+def test_a_study_reports_agreement_effects_and_ages_of_acquisition(tmp_path):
+    more = """learners.streamunits = {}
+    measure.acquisition = true
+    fitted = ["tokens=8"]
+    published.People.accuracy = { "tokens=8" = 55, "tokens=30" = 60, "tokens=180" = 80 }
+    effects.up = { condition = "tokens=180", against = "tokens=8" }
+    effects.chance = { condition = "tokens=180", against = 50, expect = "equal" }"""
+    (tmp_path / "study.toml").write_text(STUDY + more)
+    means = {row[:3]: row.mean for row in run_study(tmp_path / "study.toml", tmp_path)}
+    model = [means["forward", f"tokens={n}", "accuracy"] for n in (8, 30, 180)]
+    whole, held_out = (row for row in table(tmp_path / "agreement.csv") if row["learner"] == "forward")
+    assert float(whole["r"]) == pytest.approx(np.corrcoef(model, [55, 60, 80])[0, 1], abs=1e-3)
+    assert float(held_out["absolute_error"]) == pytest.approx(np.abs(np.subtract(model[1:], [60, 80])).mean(), abs=1e-3)
+    verdicts = {row["effect"]: row["verdict"] for row in table(tmp_path / "effects.csv") if row["learner"] == "forward"}
+    assert verdicts == {"up": "reproduced", "chance": "not reproduced"}
+    assert (
+        means["streamunits", "tokens=180", "accuracy"] > 95
+        and 0 < means["streamunits", "tokens=180", "acquired:golabu"] < 135
+    )
+    assert Agreement.of([2, 4, 6], [1, 2, 3]) == (3, 2, 1, 2)
+
+
+def test_fitting_recovers_the_settings_that_made_the_data(tmp_path):
+    (tmp_path / "truth.toml").write_text(STUDY.replace("vowels", "smoothing = 5, temperature = 2, vowels"))
+    rows = [
+        f"{row.condition};{row.mean}".replace(".", ",")
+        for row in run_study(tmp_path / "truth.toml", tmp_path / "truth")
+        if row.metric == "accuracy"
+    ]
+    (tmp_path / "people.csv").write_text("\ufeffCondition;Accuracy\r\n" + "\r\n".join(rows), "utf-8")
+    (tmp_path / "study.toml").write_text(STUDY + "fit.forward.smoothing = [0.2, 5, 50]")
+    best = fit(tmp_path / "study.toml", tmp_path / "people.csv", tmp_path / "out")["forward"]
+    assert best["settings"] == {"smoothing": 5, "temperature": pytest.approx(2, rel=0.07)} and best["rms_error"] < 0.5
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("a,b\n1,2", "header"),
+        ("condition,accuracy\nx,lots", "line 2"),
+        ("condition,accuracy\nx,0.7", "percent"),
+        ("condition,accuracy\nx,70,5", "line 2"),
+    ],
+)
+def test_an_unclear_file_of_peoples_results_is_refused(tmp_path, text, cause):
+    (tmp_path / "people.csv").write_text(text)
+    with pytest.raises(su.InputError, match=cause):
+        read_people(tmp_path / "people.csv")
+
+
+def test_simulated_lattices_are_calibrated():
+    rng, inventory = random.Random(0), list(map(str, range(40)))
+    seen = []
+    for phone in rng.choices(inventory, k=20_000):
+        lattice = mishear(su.Lattice.from_phones([phone]), 0.2, inventory, rng, rivals=True)
+        if len(lattice.node_seconds) == 2 and lattice.best_path():
+            seen += zip(lattice.posteriors, (lattice.phones[label] == phone for label in lattice.labels), strict=True)
+    posteriors, right = np.transpose(seen)
+    for low, high in pairwise([0, 0.05, 0.2, 0.6, 0.9, 1.01]):
+        inside = (low <= posteriors) & (posteriors < high)
+        assert right[inside].mean() == pytest.approx(posteriors[inside].mean(), abs=0.025)
+
+
+def test_segmentation_scores_by_hand_and_by_time():
+    exact, timed, reference = SegmentationScores(), SegmentationScores(), ["the", "dog", "is", "on", "the", "boat"]
+    exact.add(["the", "dog", "is", "onthe", "bo", "at"], reference)
+    expected = {
+        "token_precision": 3 / 6,
+        "type_recall": 3 / 5,
+        "boundary_all_recall": 6 / 7,
+        "boundary_noedge_fscore": 4 / 5,
+    }
+    assert {name: exact.values()[name] for name in expected} == pytest.approx(expected)
+    words = [Word(("?",), None, start, end) for start, end in pairwise([0, 3.2, 5.9, 8, 12.6, 15, 17])]
+    timed.add_timed(words, reference, range(18))
+    assert timed.values() == exact.values()
+
+
+def test_brent_is_segmented_in_one_causal_pass(corpora, run, tmp_path):
+    assert run("learn", corpora / "brent" / "br-phono.txt", "--format", "chars", "--out", "out") == (0, "")
+    reference = Path(corpora / "brent" / "br-phono.txt").read_text().splitlines()
+    lines = (tmp_path / "out" / "segmented.txt").read_text().splitlines()
+    assert [line.replace(" ", "") for line in lines] == [line.replace(" ", "") for line in reference]
+
+    def spans(text):
+        return {(n, *span) for n, line in enumerate(text) for span in pairwise(np.cumsum([0, *map(len, line.split())]))}
+
+    found, true = spans(lines), spans(reference)
+    scores = {row["metric"]: float(row["value"]) for row in table(tmp_path / "out" / "curve.csv")}
+    assert scores["token_fscore"] == pytest.approx(2 * len(found & true) / (len(found) + len(true)), abs=1e-5)
+    assert scores["token_fscore"] >= 0.83 and scores["type_fscore"] >= 0.6

@@ -1,0 +1,237 @@
+"""Feeds, saved state and resuming."""
+
+import io
+import json
+import os
+import random
+import resource
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from itertools import pairwise
+
+import numpy as np
+import pytest
+import soundfile
+from filelock import FileLock
+from river import drift
+
+import streamunits as su
+from streamunits import runs, state
+from streamunits.adaptation.drift import PageHinkley
+from streamunits.audio import feeds
+
+LEARN = [sys.executable, "-m", "streamunits", "learn"]
+RESULTS = ("units.json", "segmented.txt", "utterances.txt", "words.csv", "curve.csv")
+
+
+def results(folder):
+    return {name: (folder / name).read_text("utf-8") for name in RESULTS}
+
+
+def wav(samples, rate=16_000, subtype="PCM_16", format="WAV"):
+    soundfile.write(data := io.BytesIO(), samples, rate, subtype, format=format)
+    return data.getvalue()
+
+
+@pytest.fixture(scope="module")
+def inputs(tmp_path_factory, clips, synthetic):
+    """Short files around a long one at another rate, and the results of an unbroken run over them."""
+    folder = tmp_path_factory.mktemp("long")
+    samples = np.concatenate([np.pad(own, (0, 8000)) for _, own in clips])
+    soundfile.write(
+        folder / "long.flac",
+        np.interp(np.arange(0, len(samples), 16 / 22.05), np.arange(len(samples)), samples),
+        22_050,
+    )
+    paths = [*(said.path for said in synthetic[50:60]), folder / "long.flac", *(said.path for said in synthetic[60:70])]
+    runs.learn(runs.Listener(paths), su.Learner(buffer_policy="reservoir"), folder / "unbroken")
+    return paths, results(folder / "unbroken")
+
+
+def test_killed_at_random_moments_and_resumed_it_ends_as_an_unbroken_run(inputs, tmp_path):
+    (paths, expected), rng, saved = inputs, random.Random(0), tmp_path / "state.zip"
+    for option in (["--buffer-policy", "reservoir"], ["--resume"], ["--resume"]):
+        heard = runs.Run.load(tmp_path).account.utterances if saved.exists() else 0
+        with subprocess.Popen([*LEARN, *paths, "--out", tmp_path, "--save-every", "0.1", *option]) as process:
+            while not saved.exists() or runs.Run.load(tmp_path).account.utterances < heard + 5:
+                time.sleep(0.01)
+            time.sleep(0.1 * rng.random())
+            process.kill()
+    runs.resume(paths, tmp_path)
+    assert results(tmp_path) == expected and not list(tmp_path.glob(".*.partial"))
+
+
+@pytest.mark.parametrize("stops", [[3, 25, 26, 62]])
+def test_stopped_and_resumed_it_ends_as_an_unbroken_run(inputs, tmp_path, stops):
+    class Stopper(runs.Watcher):
+        def heard(self, listener):
+            self.stop = listener.account.utterances >= stop
+
+    paths, expected = inputs
+    for stop in [*stops, 10**6]:
+        if stop == stops[0]:
+            runs.learn(runs.Listener(paths, watcher=Stopper()), su.Learner(buffer_policy="reservoir"), tmp_path)
+        else:
+            runs.resume(paths, tmp_path, Stopper())
+    assert results(tmp_path) == expected
+
+
+def test_resuming_takes_new_inputs_and_refuses_changed_ones_and_other_settings(run, tmp_path):
+    for name in "ab":
+        (tmp_path / f"{name}.txt").write_text("k a t d o g\nd o g\n" * 10)
+    assert "nothing to resume" in run("learn", "a.txt", "--out", "out", "--resume")[1]
+    run("learn", "a.txt", "b.txt", "--out", "both", "--buffer", 9)
+    run("learn", "a.txt", "--out", "out", "--buffer", 9)
+    assert "--resume" in run("learn", "b.txt", "--out", "out")[1]
+    assert "buffer_size = 9" in run("learn", "b.txt", "--out", "out", "--resume", "--buffer", 64)[1]
+    with FileLock(tmp_path / "out" / ".lock"):
+        assert "another run" in run("learn", "b.txt", "--out", "out", "--overwrite")[1]
+    for _ in range(2):  # the second time there is nothing left to hear
+        assert run("learn", "b.txt", "--out", "out", "--resume") == (0, "")
+        assert results(tmp_path / "out") == results(tmp_path / "both")
+    (tmp_path / "b.txt").write_text("k a t\n" * 30)
+    assert "have changed" in run("learn", "b.txt", "--out", "out", "--resume")[1]
+    assert su.Learner.load(tmp_path / "out").units() == su.Learner.load(tmp_path / "both").units() != []
+
+
+def test_a_full_disk_or_a_damaged_state_is_reported_and_the_state_left_as_it_was(run, tmp_path):
+    for name in "ab":
+        (tmp_path / f"{name}.txt").write_text("k a t d o g\nd o g\n" * 10)
+    run("learn", "a.txt", "--out", "out")
+    saved = tmp_path / "out" / "state.zip"
+    whole = saved.read_bytes()
+    ended = subprocess.run(
+        [*LEARN, "b.txt", "--out", "out", "--resume"],
+        capture_output=True,
+        text=True,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (len(whole) // 2, len(whole) // 2)),
+        check=False,
+    )
+    assert ended.returncode == 1 and "state.zip" in ended.stderr and ended.stderr.count("\n") == 1
+    assert saved.read_bytes() == whole and run("learn", "b.txt", "--out", "out", "--resume") == (0, "")
+    assert len((tmp_path / "out" / "segmented.txt").read_text().splitlines()) == 40
+    saved.write_bytes(whole[:-99])
+    assert "damaged" in run("learn", "b.txt", "--out", "out", "--resume")[1] and saved.read_bytes() == whole[:-99]
+
+
+@pytest.mark.parametrize(
+    ("subtype", "format"), [("PCM_16", "WAV"), ("PCM_24", "WAVEX"), ("FLOAT", "WAV"), ("ULAW", "WAV")]
+)
+@pytest.mark.parametrize("size", [None, b"\0\0\0\0", b"\xff\xff\xff\xff"])
+def test_a_piped_wav_reads_as_the_file_does_however_it_is_chunked(tmp_path, talk, subtype, format, size):
+    data, rng = wav(np.stack([talk, talk / 2], axis=1)[:30_000], 44_100, subtype, format), random.Random(0)
+    (tmp_path / "a.wav").write_bytes(data)
+    place = data.index(b"data") + 4
+    data = data[:place] + size + data[place + 4 :] if size else data + b"LIST\4\0\0\0junk"
+    cuts = sorted([0, 5, 30, *rng.sample(range(len(data)), 20), len(data)])
+    piped = feeds.decode((data[start:end] for start, end in pairwise(cuts)), "feed", None)
+    np.testing.assert_allclose(np.concatenate(list(piped)), su.audio.read(tmp_path / "a.wav").samples(), atol=1e-7)
+
+
+@pytest.mark.parametrize(
+    ("data", "rate", "cause"),
+    [
+        (bytes(99), None, "--rate"),
+        (b"fLaC" + bytes(99), 8000, "not WAV"),
+        (b"", 8000, "empty"),
+        (wav([0.0]), 8000, "16000 Hz"),
+    ],
+)
+def test_a_feed_that_cannot_be_understood_is_refused(data, rate, cause):
+    with pytest.raises(su.InputError, match=cause):
+        list(feeds.decode(iter([data]), "feed", rate))
+
+
+def test_a_feed_gives_words_as_they_come_and_sigterm_saves_it_to_be_carried_on(tmp_path, clips):
+    samples = np.concatenate([np.pad(own, (0, 8000)) for _, own in clips])
+    pcm, out = wav(samples, format="RAW"), tmp_path / "fed"
+    (tmp_path / "stdin.wav").write_bytes(wav(samples))
+    runs.learn(runs.Listener([tmp_path / "stdin.wav"]), su.Learner(), tmp_path / "read")
+    command, half = (
+        [*LEARN, "-", "--rate", "16000", "--out", out, "--events"],
+        2 * sum(len(own) + 8000 for _, own in clips[:2]),
+    )
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        process.stdin.write(pcm[:half])
+        process.stdin.flush()
+        events = [json.loads(process.stdout.readline())]  # with the pipe still open
+        process.send_signal(signal.SIGTERM)
+        events += map(json.loads, process.stdout)
+        assert process.wait() == 143
+    rest = pcm[2 * runs.Run.load(out).account.samples :]
+    events += map(
+        json.loads,
+        subprocess.run([*command, "--resume"], input=rest, stdout=subprocess.PIPE, check=True).stdout.splitlines(),
+    )
+    assert results(out) == results(tmp_path / "read")
+    units = {}
+    for event in (event for event in events if event["event"] != "words"):
+        units[event["unit"]] = event["phones"] if event["event"] in ("born", "respelled") else None
+    assert sorted(filter(None, units.values())) == sorted(
+        unit["phones"] for unit in json.loads(results(out)["units.json"])
+    )
+    assert 0 < len(samples) / 16_000 - [e for e in events if e["event"] == "words"][-1]["words"][-1]["end"] < 1
+
+
+def test_a_long_stream_leaves_the_state_no_larger_and_the_words_in_place(tmp_path, clips):
+    recognizer, learner, sizes, spellings = su.Recognizer(), su.Learner(), [], []
+    for _ in range(6):
+        for said, samples in clips:
+            for lattice in recognizer.stream(samples, speaker=said.speaker):
+                learner.learn_one(lattice)
+        state.save([recognizer.state(), learner], tmp_path / "state", compress=False)
+        sizes.append((tmp_path / "state").stat().st_size)
+        spellings.append(set(learner.spellings().values()))
+    assert sizes[-1] < 1.05 * sizes[1] and len(spellings[1] & spellings[-1]) >= 9
+
+
+def test_the_change_detector_is_rivers():
+    rng, ours = np.random.default_rng(0), PageHinkley(3, 0.15, 1.0)
+    theirs, values = drift.PageHinkley(3, 0.15, 1.0, mode="up"), rng.normal(np.repeat(rng.normal(size=50), 10), 0.3)
+    expected = [theirs.update(value) or theirs.drift_detected for value in values]
+    assert [ours.has_risen(value) for value in values] == expected and sum(expected) > 10
+
+
+def test_a_wav_scp_command_runs_only_when_allowed(run, tmp_path, talk):
+    (tmp_path / "a.wav").write_bytes(wav(talk))
+    (folder := tmp_path / "kaldi").mkdir()
+    (folder / "wav.scp").write_text("a touch ran && cat a.wav |\nb exit 3 |\n")
+    assert "--run-pipes" in run("decode", folder, "--out", "refused")[1] and not (tmp_path / "ran").exists()
+    status, errors = run("decode", folder, "--out", "piped", "--run-pipes")
+    run("decode", "a.wav", "--out", "read")
+    assert status == 0 and "status 3" in errors
+    assert (tmp_path / "piped" / "phones.txt").read_text() == (tmp_path / "read" / "phones.txt").read_text()
+
+
+def test_the_report_plays_clips_in_a_browser_only_on_request(run, tmp_path, synthetic):
+    paths = [said.path for said in synthetic[:40]]
+    run("learn", *paths, "--out", "private")
+    assert b"audio/" not in (tmp_path / "private" / "report.html").read_bytes()
+    assert runs.Run.load(tmp_path / "private").clips is None
+    if not (browser := next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)):
+        pytest.skip("needs Chromium")
+    run("learn", *paths, "--out", "out", "--clips")
+    probe = """<script>addEventListener("load", () => { document.title = JSON.stringify([
+        document.querySelector("svg").getBoundingClientRect().width, document.querySelectorAll("#units tr").length,
+        [...document.querySelectorAll("audio")].map(clip => clip.duration)]) })</script>"""
+    (page := tmp_path / "page.html").write_text((tmp_path / "out" / "report.html").read_text("utf-8") + probe, "utf-8")
+    command = [
+        browser,
+        "--headless",
+        f"--user-data-dir={tmp_path / 'profile'}",
+        "--disable-background-networking",
+        "--dump-dom",
+    ]
+    shown = subprocess.run(
+        [*command, *["--no-sandbox"] * (os.geteuid() == 0), page.as_uri()],
+        capture_output=True,
+        text=True,
+        check=True,
+        timeout=90,
+    ).stdout
+    width, n_rows, durations = json.loads(shown.partition("<title>")[2].partition("</title>")[0])
+    assert width > 300 and n_rows == 1 + len(su.Learner.load(tmp_path / "out").units()) > 5
+    assert len(durations) > 10 and all(0.02 < seconds <= 1.5 for seconds in durations)
