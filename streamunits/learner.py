@@ -1,5 +1,6 @@
 """Lattices in, word-like units out."""
 
+import math
 import random
 from collections.abc import Sequence
 from os import PathLike
@@ -154,11 +155,9 @@ class Learner:
         return words
 
     def familiarity(self, lattice: Lattice) -> float:
-        """Return the log probability of a test item under its best parse, without learning from it."""
-        if not len((slots := self._slots(lattice)).heard):
-            return 0.0
-        at_random = np.sum(slots.posteriors * np.log(self._channel.chances)[slots.phones])
-        return self._units.inventory.parse(slots)[1] + float(at_random)
+        """Return the log of one more than the tokens that the learner remembers of a test item, as a single word."""
+        slots = self._slots(lattice)
+        return math.log1p(self._units.inventory.tokens_like(slots)) if len(slots.heard) else 0.0
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write all that the learner knows. The one that `load` returns carries on exactly as this one would."""

@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 import streamunits as su
 from streamunits.baselines import Parser, TransitionalProbability, Unigram
 from streamunits.evaluation import Agreement, SegmentationScores
+from streamunits.evaluation.segmentation import phone_times
 from streamunits.lattice.mishearing import mishear
 from streamunits.learner import Word
 from streamunits.studies import fit, run_study
@@ -107,7 +108,7 @@ def test_the_human_setting_learns_less_and_tests_change_nothing():
             [[learner.familiarity(su.Lattice.from_phones(one.phones)) for one in pair] for pair in made.choices]
         )
         gaps.append(np.mean(scores[:, 0] - scores[:, 1]))
-        assert learner.units() == units and scores.max() < 0
+        assert learner.units() == units and 0 <= scores.min() < scores.max() < math.log(47)
     assert gaps[0] > gaps[1] > 0
 
 
@@ -212,6 +213,11 @@ def test_segmentation_scores_by_hand_and_by_time():
     words = [Word(("?",), None, start, end) for start, end in pairwise([0, 3.2, 5.9, 8, 12.6, 15, 17])]
     timed.add_timed(words, reference, range(18))
     assert timed.values() == exact.values()
+
+
+def test_reference_phones_take_the_times_of_those_that_were_heard():
+    heard = su.Lattice.from_phones(["SIL", "k", "x", "t", "SIL", "d"], 1)
+    assert phone_times([heard], ["k", "a", "e", "t", "d"]) == [1, 2, 2.5, 3, 4.5, 6]
 
 
 def test_brent_is_segmented_in_one_causal_pass(corpora, run, tmp_path):

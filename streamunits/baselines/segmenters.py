@@ -36,11 +36,9 @@ class Segmenter(ABC):
         return self._score([part for stretch in self._stretches(lattice) for part in stretch])
 
     def segment(self, lattice: Lattice) -> list[Word]:
-        arcs = lattice.best_arcs[[lattice.phones[label] != SILENCE for label in lattice.labels[lattice.best_arcs]]]
-        starts, ends = (lattice.node_seconds[nodes[arcs]].tolist() for nodes in (lattice.sources, lattice.targets))
-        words, first = [], 0
+        spans, words, first = lattice.best_spans(), [], 0
         for phones in (word for stretch in self._stretches(lattice) for word in self._divide(stretch)):
-            words.append(Word(phones, None, starts[first], ends[first + len(phones) - 1]))
+            words.append(Word(phones, None, spans[first][0], spans[first + len(phones) - 1][1]))
             first += len(phones)
         return words
 
@@ -67,7 +65,7 @@ class Segmenter(ABC):
 class TransitionalProbability(Segmenter):
     """Saffran, Newport and Aslin (1996). An item scores the product of its transitions, and words part at the dips.
 
-    A pause counts as a neighbour. `smoothing` is added to the count of every pair. With a `threshold`, words part
+    `smoothing` is added to the count of every pair. With a `threshold`, words part
     wherever the probability is below it.
     """
 

@@ -1,10 +1,12 @@
 """wordseg's scores of a segmentation, under its names, and a form of them for phones that were misheard."""
 
 from collections.abc import Sequence
+from difflib import SequenceMatcher
 from itertools import accumulate, pairwise
 
 import numpy as np
 
+from streamunits.lattice import Lattice
 from streamunits.learner import Word
 
 _KINDS = ("token", "type", "boundary_all", "boundary_noedge")
@@ -59,3 +61,19 @@ class SegmentationScores:
                 if chances:
                     values[f"{kind}_{name}"] = hits / chances
         return values
+
+
+def phone_times(pieces: Sequence[Lattice], reference: Sequence[str]) -> list[float]:
+    """Place the reference's phones in recognised speech, for `add_timed`.
+
+    Those that the best path has in the same order take its times, and the others are spread evenly between them.
+    """
+    heard = [phone for piece in pieces for phone in piece.best_path()]
+    spans = [span for piece in pieces for span in piece.best_spans()]
+    anchors: dict[int, list[float]] = {0: [spans[0][0]], len(reference): [spans[-1][1]]}
+    for there, here, size in SequenceMatcher(None, reference, heard, autojunk=False).get_matching_blocks():
+        for step in range(size):
+            anchors.setdefault(there + step, []).append(spans[here + step][0])
+            anchors.setdefault(there + step + 1, []).append(spans[here + step][1])
+    places = sorted(anchors)
+    return np.interp(range(len(reference) + 1), places, [np.mean(anchors[place]) for place in places]).tolist()

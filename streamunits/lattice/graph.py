@@ -108,6 +108,11 @@ class Lattice:
         path = [self.phones[label] for label in self.labels[self.best_arcs]]
         return path if silence else [phone for phone in path if phone != SILENCE]
 
+    def best_spans(self) -> list[list[float]]:
+        """Return the start and end of each phone of `best_path`."""
+        arcs = self.best_arcs[[self.phones[label] != SILENCE for label in self.labels[self.best_arcs]]]
+        return self.node_seconds[np.column_stack([self.sources[arcs], self.targets[arcs]])].tolist()
+
     def with_pause(self, seconds: float) -> "Lattice":
         """Add silence at the end."""
         phones, last = tuple(dict.fromkeys([*self.phones, SILENCE])), len(self.node_seconds) - 1

@@ -1,6 +1,7 @@
 """The `[corpus]` of a study: what is said, and by whom."""
 
 import random
+import re
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from streamunits.corpora.folders import DIGITS
 from streamunits.corpora.lexicon import spelling
 from streamunits.corpora.strings import LENGTHS, Said, fsdd_strings, spoken
 from streamunits.corpora.synthesis import VOICES
+from streamunits.corpora.text import read_lines
 from streamunits.errors import InputError
 from streamunits.evaluation.labelling import english_intruders
 from streamunits.studies.settings import Count, Places, Table
@@ -53,6 +55,13 @@ class _Corpus(Table):
         if missing := sorted(set(words) - lexicon.keys()):
             raise InputError(f"{self.lexicon or 'CMUdict'} has no pronunciation of {', '.join(missing[:5])}")
         return {word: lexicon[word] for word in words}
+
+    def _material(self, said: list[Said], places: Places, shuffle: bool) -> Material:
+        """Words with no pronunciation are heard, but are no part of the vocabulary."""
+        vocabulary = read_lexicon(self.lexicon and places.study / self.lexicon, {w for one in said for w in one.words})
+        if not vocabulary:
+            raise InputError(f"the corpus has no usable utterance with a word of {self.lexicon or 'CMUdict'}")
+        return Material(said, vocabulary, not self.lexicon, ordered=not shuffle)
 
 
 def _listed(words: Words) -> list[str]:
@@ -149,12 +158,7 @@ class Recorded(_Corpus):
             inside = not self.within or self.within.casefold() in map(str.casefold, item.path.parts)
             if words and inside and (not wanted or wanted.issuperset(words)):
                 said.append(Said(words, item.speaker, (item,)))
-        if not said:
-            raise InputError(f"{places.corpus(self.folder)}: has no transcribed utterance that the study can use")
-        vocabulary = read_lexicon(self.lexicon and places.study / self.lexicon, {w for one in said for w in one.words})
-        if not vocabulary:
-            raise InputError(f"{self.lexicon or 'CMUdict'} has none of the words of {self.folder}")
-        return Material(said, vocabulary, not self.lexicon, ordered=not self.shuffle)
+        return self._material(said, places, self.shuffle)
 
 
 class Transcript(Table):
@@ -175,3 +179,19 @@ class Transcript(Table):
         if not said:
             raise InputError(f"{places.corpus(self.file)}: has no phones divided into words")
         return Material(said, vocabulary, english=False, ordered=not self.shuffle)
+
+
+class Sentences(_Corpus):
+    """Lines of ordinary text, spoken by synthetic voices."""
+
+    synthetic = True
+
+    kind: Literal["sentences"]
+    file: str
+    voices: Annotated[list[str], Field(min_length=1)] = list(VOICES)
+    shuffle: bool = True
+
+    def material(self, places: Places, rng: random.Random) -> Material:
+        lines = (re.findall(r"\w[\w']*", spelling(line)) for line in read_lines(places.corpus(self.file)))
+        said = [spoken(words, self.voices, rng) for words in lines if words]
+        return self._material(said, places, self.shuffle)

@@ -10,7 +10,7 @@ from pydantic import Field, ValidationError
 
 from streamunits.corpora.text import read_lines
 from streamunits.errors import InputError
-from streamunits.studies.corpus import Fsdd, Recorded, Strings, Transcript
+from streamunits.studies.corpus import Fsdd, Recorded, Sentences, Strings, Transcript
 from streamunits.studies.hearing import Hearing
 from streamunits.studies.language import Language
 from streamunits.studies.learners import KINDS, make_learner, settings_of
@@ -38,7 +38,7 @@ class Measure(Table):
 
 
 class Condition(Table):
-    corpus: Annotated[Strings | Fsdd | Recorded | Transcript | Language, Field(discriminator="kind")]
+    corpus: Annotated[Strings | Fsdd | Recorded | Transcript | Sentences | Language, Field(discriminator="kind")]
     hearing: Hearing = Hearing()
     measure: Measure = Measure()
     trials: Annotated[int, Field(ge=1, le=100_000)] = 10
@@ -47,8 +47,8 @@ class Condition(Table):
 
     def clash(self) -> str | None:
         hearing, measure = self.hearing, self.measure
-        if (hearing.misheard or hearing.rivals or measure.segmentation) and hearing.form != "phones":
-            return 'hearing.misheard needs hearing.form = "phones", and so do rivals and measure.segmentation'
+        if (hearing.misheard or hearing.rivals) and hearing.form != "phones":
+            return 'hearing.misheard needs hearing.form = "phones", and so does hearing.rivals'
         if hearing.pool and isinstance(self.corpus, Language):
             return "a language is heard in its own order, so it cannot be a pool"
         return "measure takes exposures or seconds, not both" if measure.exposures and measure.seconds else None

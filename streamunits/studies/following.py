@@ -10,6 +10,7 @@ import numpy as np
 from streamunits.baselines import BatchRecipe
 from streamunits.corpora.strings import Said
 from streamunits.evaluation import Labeller, Point, SegmentationScores, choice_probability, map_units, word_error_rate
+from streamunits.evaluation.segmentation import phone_times
 from streamunits.learner import Learner, Word
 from streamunits.studies.corpus import Material
 from streamunits.studies.file import Measure
@@ -89,8 +90,15 @@ class Follower:
             yield True
 
     def _score(self, said: Said, heard: Heard, words: list[Word]) -> None:
-        if self.measure.segmentation and hasattr(self.learner, "segment") and heard.reference:
-            self.segmentation.add_timed(words, *heard.reference)
+        vocabulary = self.labeller.vocabulary
+        if not (self.measure.segmentation and hasattr(self.learner, "segment") and vocabulary.keys() >= {*said.words}):
+            return
+        reference = [vocabulary[word][0] for word in said.words]
+        phones = [phone for word in reference for phone in word]
+        seconds = [place / said.phones_per_second for place in range(len(phones) + 1)]
+        self.segmentation.add_timed(
+            words, reference, phone_times(heard.pieces, phones) if self.session.spoken and words else seconds
+        )
 
     def _look(self, units: Sequence[Any]) -> Any:
         score = self.labeller.score(self.labeller.label(unit.features) for unit in units)

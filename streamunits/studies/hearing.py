@@ -33,8 +33,6 @@ from streamunits.studies.settings import Places, Share, Table
 class Heard(NamedTuple):
     pieces: list[Lattice]
     seconds: float
-    # The words' true phones, and the times between those, where they are known.
-    reference: tuple[list[tuple[str, ...]], list[float]] | None = None
 
 
 class Hearing(Table):
@@ -81,15 +79,13 @@ class Hearing(Table):
         for one in said:
             if not one.phones and (unknown := set(one.words) - material.vocabulary.keys()):
                 raise InputError(f"there is no pronunciation of {min(unknown)!r}, so its phones cannot be given")
-            words = [material.vocabulary[word][0] for word in one.words if word in material.vocabulary]
-            phones = one.phones or [phone for word in words for phone in word]
+            phones = one.phones or [phone for word in one.words for phone in material.vocabulary[word][0]]
             pieces = cut_transcript(phones, one.phones_per_second)
             if rate:
                 pieces = [mishear(piece, rate, inventory, rng, self.rivals) for piece in pieces]
-            seconds = [place / one.phones_per_second for place in range(len(phones) + 1)]
             if one.pause:
                 pieces[-1] = pieces[-1].with_pause(one.pause)
-            yield Heard(pieces, seconds[-1] + one.pause, (words, seconds))
+            yield Heard(pieces, len(phones) / one.phones_per_second + one.pause)
 
     def _listen(self, said: Sequence[Said], places: Places) -> Iterator[Heard]:
         model = AcousticModel.load(self._model_name(places))

@@ -66,6 +66,15 @@ class Inventory:
         tokens, best = parse(self.chart(slots, self.channel.weigh(slots)), self.chances(self.tokens))
         return tokens, float(best[-1])
 
+    def tokens_like(self, slots: Slots) -> float:
+        """Add up the units' tokens, each times its likelihood for the whole row over that of a perfect match."""
+        evidence = self.channel.weigh(slots)
+        offsets, ends, units, scores = match(self.spellings.tree, evidence)
+        noise, likeness = np.append(0, np.cumsum(evidence.skips)), np.zeros(len(self.tokens))
+        scores = scores + np.repeat(noise[:-1], np.diff(offsets)) + noise[-1] - noise[ends]
+        np.maximum.at(likeness, units, np.exp(scores - np.maximum(evidence.matches.max(axis=1), evidence.skips).sum()))
+        return float(self.tokens @ likeness)
+
     def assign(self, slots: Slots, tokens: Tokens, name_new: bool) -> tuple[Tokens, Array]:
         """Return the tokens as they are to be counted, and their shares. `name_new` gives new words units."""
         tokens = widen(self._table, slots, tokens)._replace(units=tokens.units.copy())
