@@ -20,7 +20,9 @@ _LETTER = 0.3  # nats that a spelling costs for each phone, beyond the phone's o
 _FADED = 0.05  # the tokens below which a unit is gone
 
 # What each token must gain by its unit, in nats. Without this, enough speech would pay for any variant or phrase.
-_BAR, _BAR_TO_STAY = 2.0, 1.5
+_BAR = 2.0
+_TO_STAY, _SAFE = 0.5, 0.5  # less for a unit that has passed before, and in a large vocabulary
+_SMALL_VOCABULARY = 12
 _PHRASE = 1.5  # more for each junction between known words that the unit hides
 _VARIANT = 1.0  # more if a known word would do instead
 _RAREST = 1.5  # beyond this log ratio, being rarer than other units raises the bar no further
@@ -91,11 +93,14 @@ class Review:
         self.worth[units] = worth = np.where(dormant, earlier, worth)
 
         chances = self.chances[units]
-        rarity = np.clip(np.average(chances, weights=np.sqrt(used)) - chances, 0, _RAREST)
+        typical = np.average(chances, weights=np.sqrt(used))
+        # Variants and noise pay for units only if each word is heard often, which in a large vocabulary it is not.
+        risk = min(1.0, _SMALL_VOCABULARY * np.exp(typical)) ** 2
+        rarity = np.clip(typical - chances, 0, _RAREST) * risk
         rivalled = np.clip(1 + more_words, 0, 1) * (lengths > 1)
-        bar = np.where(earlier > 0, _BAR_TO_STAY, _BAR) + _PHRASE * np.maximum(more_words, 0)
+        bar = _BAR - _TO_STAY * (earlier > 0) - _SAFE * (1 - risk) + _PHRASE * np.maximum(more_words, 0)
         bar += rivalled * (
-            _VARIANT + _RARE_VARIANT * channel.doubt * rarity
+            _VARIANT * risk + _RARE_VARIANT * channel.doubt * rarity
         ) + _RARE_NOISE * channel.missing * rarity / lengths * np.minimum(1, _FEW / n_tokens)
         prices = 1 + inventory.spellings.sums(units, self.costs)
         margins = worth - np.maximum(bar, prices / n_tokens)
