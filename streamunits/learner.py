@@ -25,7 +25,7 @@ __all__ = ["Learner", "Unit", "Word"]
 RUN_STATE = "state.zip"  # in the folder of a run
 MOST_GROWN = 100_000
 # Fitted on the exposure experiment of Frank et al. (2010) alone, by simulations/frank2010/fit.toml.
-HUMAN: dict[str, Any] = {"buffer_seconds": 0, "half_life": 5000, "noise": 0, "temperature": 3.54}
+HUMAN: dict[str, Any] = {"buffer_seconds": 8, "half_life": 5000, "noise": 0, "temperature": 3.97}
 
 
 class Word(NamedTuple):

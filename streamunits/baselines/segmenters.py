@@ -65,21 +65,19 @@ class Segmenter(ABC):
 class TransitionalProbability(Segmenter):
     """Saffran, Newport and Aslin (1996). An item scores the product of its transitions, and words part at the dips.
 
-    `smoothing` is added to the count of every pair. With a `threshold`, words part
-    wherever the probability is below it.
+    `smoothing` is added to the count of every pair.
     """
 
     def __init__(
         self,
         backward: bool = False,
         smoothing: float = 1.0,
-        threshold: float | None = None,
         vowels: list[str] | None = None,
         temperature: float = 1.0,
     ) -> None:
         super().__init__(vowels, temperature)
         _require_positive(smoothing=smoothing)
-        self.backward, self.smoothing, self.threshold = backward, smoothing, threshold
+        self.backward, self.smoothing = backward, smoothing
         self._singles: Counter[Phones] = Counter()
         self._pairs: Counter[tuple[Phones, Phones]] = Counter()
 
@@ -100,7 +98,7 @@ class TransitionalProbability(Segmenter):
     def _divide(self, parts: list[Phones]) -> list[Phones]:
         words, around = [parts[0]], [0.0, *self._transitions(parts), 0.0]
         for part, before, here, after in zip(parts[1:], around, around[1:], around[2:], strict=False):
-            if here < (min(before, after) if self.threshold is None else self.threshold):
+            if here < min(before, after):
                 words.append(part)
             else:
                 words[-1] += part

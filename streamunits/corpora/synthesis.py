@@ -1,11 +1,11 @@
-"""Synthetic speech from flite and piper. The same request always gives the same samples."""
+"""Synthetic speech from flite and piper."""
 
 import json
 import shutil
 import subprocess
 import tempfile
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -41,13 +41,16 @@ class Speech:
     voice: str
     speed: float = 1.0
     pitch: float = 1.0
+    noise: float = field(default=0.0, repr=False)  # piper's, which cannot be seeded; a study never sets it
 
     def samples(self) -> Array:
         engine, _, name = self.voice.partition(":")
-        if engine not in _ENGINES:
+        if engine not in ("flite", "piper"):
             raise InputError(f"a voice is flite:NAME or piper:NAME, not {self.voice!r}")
-        # Played faster by the pitch factor, so spoken slower by as much.
-        samples, rate = _ENGINES[engine](self.text, name, self.pitch / self.speed)
+        stretch = self.pitch / self.speed  # played faster by the pitch factor, so spoken slower by as much
+        samples, rate = (
+            _piper(self.text, name, stretch, self.noise) if engine == "piper" else _flite(self.text, name, stretch)
+        )
         return soxr.resample(samples, rate * self.pitch, RATE).astype(np.float32)
 
 
@@ -99,12 +102,11 @@ def _flite_voices() -> list[str]:
     return listing.partition(":")[2].split()
 
 
-def _piper(text: str, name: str, stretch: float) -> tuple[Array, int]:
+def _piper(text: str, name: str, stretch: float, noise: float) -> tuple[Array, int]:
     voice = _piper_voice(name)
     from piper import SynthesisConfig
 
-    # Piper's noise cannot be seeded for each utterance, so it is off.
-    settings = SynthesisConfig(length_scale=stretch, noise_scale=0.0, noise_w_scale=0.0, volume=0.8)
+    settings = SynthesisConfig(length_scale=stretch, noise_scale=noise, noise_w_scale=noise, volume=0.8)
     return np.concatenate(
         [part.audio_float_array for part in voice.synthesize(text, settings)]
     ), voice.config.sample_rate
@@ -130,6 +132,3 @@ def _piper_voice(name: str) -> Any:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1  # so that rounding does not depend on the number of cores
     return PiperVoice(session=onnxruntime.InferenceSession(network, options), config=config)
-
-
-_ENGINES = {"flite": _flite, "piper": _piper}

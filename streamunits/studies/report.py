@@ -90,8 +90,10 @@ def draw(summary: Sequence[Summary], label: str) -> "Figure":
     learners, width = list(dict.fromkeys(row.learner for row in summary)), min(len(panels), 3)
     height = -(-len(panels) // width)
     figure, lines = Figure(figsize=(8.5, 0.6 + 2.8 * height + 0.2 * len(named)), layout="constrained"), {}
+    first, first_axis = None, ""
     for number, ((title, axis), series) in enumerate(panels.items(), 1):
-        axes = figure.add_subplot(height, width, number)
+        axes = figure.add_subplot(height, width, number, sharey=first if axis and axis == first_axis else None)
+        first, first_axis = (axes, axis) if number == 1 else (first, first_axis)
         for learner, points in series.items():
             places, rows = zip(*sorted(points, key=lambda point: point[0]), strict=True)
             means, colour = [row.mean for row in rows], f"C{learners.index(learner)}" if rows[0].trials else "black"
