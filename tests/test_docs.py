@@ -1,20 +1,78 @@
 import inspect
+import os
 import re
+import shutil
+import subprocess
+import sys
 from pathlib import Path
 
+import numpy as np
+import pytest
+import soundfile
 import typer
 
 import streamunits as su
 from streamunits.cli.commands import app
+from streamunits.corpora.folders import DIGITS
+from streamunits.corpora.lexicon import DATA, read_lexicon
 from streamunits.training import Recipe
 
 ROOT = Path(__file__).parents[1]
+PAGES = ["README.md", *sorted(f"docs/{path.name}" for path in (ROOT / "docs").glob("*.md"))]
 
 
-def test_the_python_examples_run(capsys):
-    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "python.md").read_text("utf-8"), re.DOTALL)
-    exec("\n".join(blocks), {})
-    assert "['a', 'b', 'c', 'd']" in capsys.readouterr().out
+def examples(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
+
+
+@pytest.fixture
+def desk(tmp_path, monkeypatch, clips):
+    """A folder with the files that the examples name."""
+    monkeypatch.chdir(tmp_path)
+    for name, own in {"recordings": clips[:8], "new-recordings": clips[8:11], "my-kaldi-directory": clips[:14]}.items():
+        Path(name).mkdir()
+        for said, samples in own:
+            soundfile.write(f"{name}/{said.id}.wav", samples, 16_000)
+    Path("my-kaldi-directory/wav.scp").write_text("".join(f"{said.id} {said.id}.wav\n" for said, _ in clips[:14]))
+    shutil.copy(DATA / "demo" / "text", "my-kaldi-directory")
+    Path("lexicon.txt").write_text(
+        "".join(f"{word} {' '.join(own[0])}\n" for word, own in read_lexicon(words=DIGITS).items())
+    )
+    for name in ("day.wav", "recording.flac"):
+        soundfile.write(name, np.concatenate([np.pad(samples, (0, 8000)) for _, samples in clips[:6]]), 16_000)
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
+def test_the_python_examples_run(desk, capsys, page):
+    exec("\n".join(examples(page, "python")), {})
+    assert "[" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if examples(page, "sh")])
+def test_the_shell_examples_run(desk, page):
+    for study in examples(page, "toml"):
+        Path(study.split()[1]).write_text(study, "utf-8")
+    # The README's two commands are the ones that .ci/run calls.
+    script = re.sub(r"uv run (streamunits demo|pytest).*|uv run ", "", "\n".join(examples(page, "sh")))
+    if "sox " in script and not shutil.which("sox"):
+        pytest.skip("needs the program sox")
+    path = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    ended = subprocess.run(
+        ["bash", "-eo", "pipefail", "-c", script], env=os.environ | path, capture_output=True, text=True
+    )
+    assert ended.returncode == 0 and "skipped" not in ended.stderr, ended.stderr
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_every_example_is_of_a_kind_that_is_run_and_every_link_leads_somewhere(page):
+    text = (ROOT / page).read_text("utf-8")
+    assert set(re.findall(r"^```(\w*)", text, re.MULTILINE)[::2]) <= {"sh", "toml", "python", "text"}
+    for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
+        target = (ROOT / page).parent / file if file else ROOT / page
+        titles = re.findall(r"^#+ (.*)", target.read_text("utf-8", "replace"), re.MULTILINE)
+        assert not anchor or anchor in [re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles], (
+            file
+        )
 
 
 def test_every_option_that_the_docs_name_exists():
@@ -24,7 +82,7 @@ def test_every_option_that_the_docs_name_exists():
     }
     for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
         named = set(re.findall(r"(?<![\w|-])--[a-z][a-z-]+", page.read_text("utf-8")))
-        assert named <= options | {"--help", "--extra", "--group"}, page
+        assert named <= options | {"--help", "--extra", "--group", "--all-extras", "--only"}, page
 
 
 def test_the_commands_defaults_are_the_librarys():

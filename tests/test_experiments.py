@@ -98,6 +98,12 @@ def test_learn_reads_out_the_words_of_one_long_line(run, tmp_path, words, tokens
     assert len({row["seconds"] for row in table(tmp_path / "out" / "curve.csv")}) > 5
 
 
+def test_a_long_line_of_characters_with_no_spaces_is_learned_too(run, tmp_path):
+    (tmp_path / "line.txt").write_text("".join(material(words=INFANTS, tokens=900).said[0].phones))
+    assert run("learn", "line.txt", "--format", "chars", "--out", "out") == (0, "")
+    assert len(su.Learner.load(tmp_path / "out").units()) == 4
+
+
 def test_the_human_setting_learns_less_and_tests_change_nothing():
     made, gaps = material(words=INFANTS, tokens=180, sentence=4), []
     for learner in (su.Learner(), su.Learner.human()):

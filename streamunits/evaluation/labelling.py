@@ -15,6 +15,7 @@ from streamunits.corpora import Lexicon, read_lexicon
 from streamunits.corpora.lexicon import DATA
 from streamunits.numerics import Array, kernel
 from streamunits.symbols import SILENCE, string_keys
+from streamunits.units.readout import LONGEST_WORD
 
 Label = tuple[str, ...]
 
@@ -54,7 +55,8 @@ class Labeller:
                 self._words.setdefault(tuple(variant), []).append(word)
         lexicons = (vocabulary, english_intruders() if intruders is None else intruders)
         spoken = (tuple(variant) for lexicon in lexicons for variants in lexicon.values() for variant in variants)
-        self.labels = sorted({label for variant in spoken for label in _subsequences(variant)})
+        # A line with no spaces in it is no word, and would have millions of sub-sequences.
+        self.labels = sorted({label for variant in spoken for label in _subsequences(variant[:LONGEST_WORD])})
 
         self._keys: dict[str, int] = {}
         keys = [self._keys.setdefault(key, len(self._keys)) for label in self.labels for key in string_keys(label)]

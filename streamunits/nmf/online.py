@@ -26,8 +26,8 @@ from streamunits.numerics import Array, kernel
 MOST_FEATURES = 1_000_000
 
 _REPLAYS = 2
-_REVIEW_SHARE = 8  # a review comes each time the stream has grown by an eighth…
-_REVIEW_GAPS = (4, 64)  # …within these bounds
+_REVIEW_SHARE = 3  # a review comes each time the stream has grown by a third…
+_REVIEW_GAPS = (8, 128)  # …within these bounds
 
 
 class OnlineNMF(base.Transformer):
