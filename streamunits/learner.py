@@ -17,7 +17,7 @@ from streamunits.lattice.slots import LEAST_COUNT, Slots
 from streamunits.nmf import OnlineNMF
 from streamunits.nmf.buffer import Memory
 from streamunits.state import load, save
-from streamunits.symbols import GAP, SILENCE
+from streamunits.symbols import GAP, SILENCE, require_phones
 from streamunits.units import Channel, FixedUnits, GrowingUnits, Inventory, PhoneTable, Phonotactics, Unit
 
 __all__ = ["Learner", "Unit", "Word"]
@@ -78,6 +78,7 @@ class Learner:
         self.max_units, self.vowels = max_units, list(vowels or ()) or None
         self._table, self._channel, self._phonotactics = PhoneTable(), Channel(), Phonotactics()
         if self.vowels:
+            require_phones(self.vowels)
             self._admit(self.vowels)
             self._phonotactics.tell(self._table.encode(self.vowels))
         self._rng = np.random.default_rng(seed)

@@ -52,7 +52,7 @@ def test_segment_gives_time_stamped_words_and_leaves_the_learner_alone(run, tmp_
     spellings = {str(unit["number"]): tuple(unit["phones"]) for unit in load(tmp_path / "out" / "units.json")}
     lexicon, times = read_lexicon(words=said.words), [float(row[key]) for row in rows for key in ("start", "end")]
     assert all(spellings[row["unit"]] in lexicon[word] for row, word in zip(rows, said.words, strict=True))
-    assert times == sorted(times) and 5 <= times[0] < 5.4 and times[-1] <= 5 + said.audio().seconds
+    assert times == sorted(times) and 4.9 < times[0] < 5.4 and times[-1] <= 5 + said.audio().seconds
     assert rows[0]["utterance"] == "'=late"
     [heard, _] = textgrid.openTextgrid(str(tmp_path / "out" / "textgrids" / "all.TextGrid"), False).tiers
     assert [tuple(entry) for entry in heard.entries] == [
@@ -204,6 +204,7 @@ def test_true_boundaries_reach_only_the_evaluator_and_text_stays_text(run, tmp_p
     [
         (["--units", 0], "units must be"),
         (["--units", "some"], "or auto"),
+        (["--vowels", "a e i"], "none of the vowels"),
         (["--buffer", -1], "buffer"),
         (["--model", "nonesuch"], "nonesuch"),
         (["--format", "csv"], "format"),

@@ -44,7 +44,7 @@ def test_a_kaldi_directory(tmp_path):
         None,
         None,
     )
-    for item, cause in zip(skipped, ["never run", "no file", "later end", "later end"], strict=True):
+    for item, cause in zip(skipped, ["--run-pipes", "no file", "later end", "later end"], strict=True):
         assert isinstance(item, Skipped) and cause in item.reason
     assert not (tmp_path / "ran").exists()
 
@@ -96,7 +96,7 @@ def test_transcripts_as_people_save_them(tmp_path, form, ending):
     write(tmp_path, {"t.TXT": unicodedata.normalize(form, f"\ufeffé ɔ̃\tb {ending}{ending}tʃ\u00a0é")})
     assert [u.phones for u in read_input(tmp_path / "t.TXT")] == [("é", "ɔ̃", "b"), ("tʃ", "é")]
     last = read_input(tmp_path / "t.TXT", "chars")[-1]
-    assert (last.id, last.phones, last.words) == ("t-3", ("t", "ʃ", "é"), ("tʃ", "é"))
+    assert (last.id, last.phones, last.spelled) == ("t-3", ("t", "ʃ", "é"), (("t", "ʃ"), ("é",)))
 
 
 @pytest.mark.parametrize(

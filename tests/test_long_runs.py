@@ -82,9 +82,8 @@ def test_stopped_and_resumed_it_ends_as_an_unbroken_run(inputs, tmp_path, stops)
 def test_resuming_takes_new_inputs_and_refuses_changed_ones_and_other_settings(run, tmp_path):
     for name in "ab":
         (tmp_path / f"{name}.txt").write_text("k a t d o g\nd o g\n" * 10)
-    assert "nothing to resume" in run("learn", "a.txt", "--out", "out", "--resume")[1]
     run("learn", "a.txt", "b.txt", "--out", "both", "--buffer", 9)
-    run("learn", "a.txt", "--out", "out", "--buffer", 9)
+    assert "starts afresh" in run("learn", "a.txt", "--out", "out", "--buffer", 9, "--resume")[1]
     assert "--resume" in run("learn", "b.txt", "--out", "out")[1]
     assert "buffer_size = 9" in run("learn", "b.txt", "--out", "out", "--resume", "--buffer", 64)[1]
     with FileLock(tmp_path / "out" / ".lock"):

@@ -113,7 +113,7 @@ def learn(
     """Discover words in speech, hearing each utterance once."""
     from streamunits import Learner, runs
     from streamunits.cli.views import LiveView, show_result
-    from streamunits.learner import HUMAN
+    from streamunits.learner import HUMAN, RUN_STATE
     from streamunits.runs.folder import unused_folder
 
     if units != "auto" and not units.isdecimal():
@@ -128,9 +128,11 @@ def learn(
         settings["vowels"] = unicodedata.normalize("NFC", vowels).split()
     out, tell = out or unused_folder("streamunits-run"), _print_event if events else None
     with LiveView() as view:
-        if resume:
+        if resume and (out / RUN_STATE).exists():
             run = runs.resume(inputs, out, view, tell, save_every, **settings)
         else:
+            if resume:
+                view.note(f"{out}: nothing to resume, so this run starts afresh")
             settings.pop("clips", None)
             learner = Learner(
                 **{name: settings.pop(name) for name in inspect.signature(Learner).parameters if name in settings}

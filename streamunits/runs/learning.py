@@ -54,7 +54,9 @@ class Run:
     ) -> Listener:
         """Hear new inputs with the model that was learned with, unless `given` says otherwise."""
         hearing = {name: self.settings[name] for name in ("model", "adapt", "encoder") if name in self.settings}
-        return Listener(inputs, watcher=watcher, **(given if "model" in given else hearing | given))
+        if given.get("model", hearing.get("model")) != hearing.get("model"):
+            hearing.pop("encoder", None)
+        return Listener(inputs, watcher=watcher, **hearing | given)
 
 
 def learn(
@@ -68,6 +70,10 @@ def learn(
     command: str = "learn",
 ) -> Run:
     """Hear everything once, and write the results to `out`. Earlier ones go when the first utterance is heard."""
+    phones = {phone for utterance in listener.utterances for phone in utterance.phones or ()}
+    phones.update(listener.recognizer.model.topology.phones if listener.recognizer else ())
+    if phones and learner.vowels and phones.isdisjoint(learner.vowels):
+        raise InputError(f"none of the vowels {learner.vowels} is among the phones, such as {sorted(phones)[:8]}")
     run = Run(learner, listener.settings, Clips() if clips else None, account=listener.account)
     run.vocabulary.extend(listener)
     with holding(out):
@@ -84,8 +90,6 @@ def resume(
     **given: Any,
 ) -> Run:
     """Carry on from the state in `out`, with its settings. Any that are `given` must be the same."""
-    if not out.is_dir():
-        raise InputError(f"{out}: no such folder, so there is nothing to resume")
     with holding(out):
         run = Run.load(out)
         fixed = run.learner.settings() | {"clips": run.clips is not None}
@@ -143,12 +147,16 @@ class _Session:
         with ExitStack() as stack:
             if run.sizes:
                 self.files = stack.enter_context(WordFiles(out, run.sizes))
+            elif not self.earlier:
+                self._save()  # so that whatever is written here can be resumed
             for heard in listener:
                 if not self.files:
                     remove(self.earlier)
                     self.files, self.saved_at = stack.enter_context(WordFiles(out)), -self.save_every
                 self._learn(heard, self.files)
             settings = run.learner.settings()
+            if not (account.utterances or self.earlier):
+                (out / RUN_STATE).unlink()
             require_speech(out, command, listener, settings, self.earlier)
             self._save()  # before the last point, which an unbroken run would not have here
         units = run.learner.units()
@@ -190,9 +198,9 @@ class _Session:
             self._save()
 
     def _save(self) -> None:
-        assert self.files
         run, recognizer = self.run, self.listener.recognizer
-        run.sizes, run.adaptation = self.files.settle(), recognizer.state() if recognizer else run.adaptation
+        run.sizes = self.files.settle() if self.files else None
+        run.adaptation = recognizer.state() if recognizer else run.adaptation
         labeller, run.curve.labeller = run.curve.labeller, None  # it is made again from the vocabulary
         try:
             save(run, self.out / RUN_STATE, compress=False)

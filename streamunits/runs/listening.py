@@ -114,7 +114,8 @@ class Listener:
             except InputError as error:
                 self._skip(Skipped(item.id, str(error)))
                 account.stream = None
-            if account.stream is None:
+            # A feed that comes last may have more to give another time.
+            if account.stream is None and not (item is self.items[-1] and isinstance(item, Utterance) and item.feed):
                 account.items_done, account.trail = account.items_done + 1, _extended(account.trail, item)
             self.at_rest()
             if self.watcher.stop:
@@ -130,8 +131,7 @@ class Listener:
             same_stream = current.feed or account.hashes.get(_name(current)) == sha256(current.path)
         else:
             same_stream = account.stream is None
-        feeds_again = any(isinstance(item, Utterance) and item.feed for item in self.items[: account.items_done])
-        if trail != account.trail or not same_stream or feeds_again:
+        if trail != account.trail or not same_stream:
             if known := next((_name(one) for one in self.utterances if _name(one) in account.hashes), None):
                 raise InputError(
                     f"{known}: was heard, but the inputs have changed since; give the same, or only new ones"
