@@ -24,8 +24,9 @@ __all__ = ["Learner", "Unit", "Word"]
 
 RUN_STATE = "state.zip"  # in the folder of a run
 MOST_GROWN = 100_000
-# Fitted on the exposure experiment of Frank et al. (2010) alone, by simulations/frank2010/fit.toml.
-HUMAN: dict[str, Any] = {"buffer_seconds": 8, "half_life": 5000, "noise": 0, "temperature": 3.97}
+# Fitted on the exposure experiment of Frank et al. (2010) alone, by simulations/frank2010/fit.toml. The smoothing
+# was not fitted: it is one token.
+HUMAN: dict[str, Any] = {"buffer_seconds": 8, "half_life": 5000, "noise": 0, "temperature": 3.97, "smoothing": 1}
 
 
 class Word(NamedTuple):
@@ -47,7 +48,8 @@ class Learner:
     word should have one; without it the learner works them out.
 
     `noise` is the rate at which it mishears the best path of what it learns from. `temperature` is how carelessly it
-    chooses between test items. `Learner.human()` has those, and a memory, that fit people.
+    chooses between test items, and `smoothing` the tokens that any item seems to have had.
+    `Learner.human()` has those, and a memory, that fit people.
     """
 
     def __init__(
@@ -64,6 +66,7 @@ class Learner:
         window: int = 12,
         noise: float = 0.0,
         temperature: float = 1.0,
+        smoothing: float = 1e-6,
         seed: int | None = 0,
     ) -> None:
         max_gap = int(n_units == "auto") if max_gap is None else max_gap
@@ -72,7 +75,8 @@ class Learner:
         require_count("window", window, 0, 10_000)
         require_number("noise", noise, lambda rate: 0 <= rate < 1, "from 0 to under 1")
         require_number("temperature", temperature, lambda value: value > 0, "more than 0")
-        self.noise, self.temperature = noise, temperature
+        require_number("smoothing", smoothing, lambda value: value > 0, "more than 0")
+        self.noise, self.temperature, self.smoothing = noise, temperature, smoothing
         self.memory = Memory(buffer_size, buffer_seconds, buffer_policy, half_life, seed)
         self.n_units, self.max_gap, self.window = n_units, max_gap, window
         self.max_units, self.vowels = max_units, list(vowels or ()) or None
@@ -98,19 +102,8 @@ class Learner:
 
     def settings(self) -> dict[str, Any]:
         """Return the arguments that would make a fresh learner like this one."""
-        counting = {
-            "max_gap": self.max_gap,
-            "window": self.window,
-            "noise": self.noise,
-            "temperature": self.temperature,
-        }
-        return {
-            "n_units": self.n_units,
-            **vars(self.memory),
-            "max_units": self.max_units,
-            "vowels": self.vowels,
-            **counting,
-        }
+        own = ("n_units", "max_units", "vowels", "max_gap", "window", "noise", "temperature", "smoothing")
+        return {name: getattr(self, name) for name in own} | vars(self.memory)
 
     def learn_one(self, lattice: Lattice) -> None:
         self._admit(lattice.phones)
@@ -156,9 +149,9 @@ class Learner:
         return words
 
     def familiarity(self, lattice: Lattice) -> float:
-        """Return the log of one more than the tokens that the learner remembers of a test item, as a single word."""
+        """Return the log of the tokens that the learner remembers of a test item as a single word, smoothed."""
         slots = self._slots(lattice)
-        return math.log1p(self._units.inventory.tokens_like(slots)) if len(slots.heard) else 0.0
+        return math.log(self.smoothing + (self._units.inventory.tokens_like(slots) if len(slots.heard) else 0))
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write all that the learner knows. The one that `load` returns carries on exactly as this one would."""

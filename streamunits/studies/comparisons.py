@@ -73,5 +73,7 @@ def findings(study: Study, results: Sequence[Result]) -> Iterator[Finding]:
                 if low is None or high is None:
                     yield Finding(learner, name, mean, low, high, "too few trials")
                     continue
-                holds = {"higher": low > 0, "not lower": high >= 0, "equal": low <= 0 <= high}[effect.expect]
+                holds = {"higher": low > effect.margin, "not lower": high >= 0, "equal": low <= 0 <= high}[
+                    effect.expect
+                ]
                 yield Finding(learner, name, mean, low, high, "reproduced" if holds else "not reproduced")

@@ -60,6 +60,7 @@ class Effect(Table):
     condition: str
     against: str | float
     expect: Literal["higher", "not lower", "equal"] = "higher"
+    margin: float = 0.0  # by which it must be higher
     metric: str = "accuracy"
 
 

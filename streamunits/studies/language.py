@@ -69,7 +69,7 @@ class Language(Lexis):
     then: Lexis | None = None  # a second language
     switch_pause: Seconds = 0.0
     test: Test = Test()
-    voice: str = "flite:kal16"
+    voice: str = "flite:slt"
     sounds: dict[str, str] = {}
     fresh: bool = True
 
