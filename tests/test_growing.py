@@ -132,3 +132,9 @@ def test_a_first_utterance_too_long_to_be_a_unit_does_no_harm():
     learner = su.Learner()
     learner.learn_one(su.Lattice.from_phones(list(map(str, range(40)))))
     assert learner.units() == []
+
+
+def test_a_last_phone_that_words_share_does_not_stay_a_word():
+    words, learner = ["pabiku", "tibudo", "golatu", "daropi"], su.Learner()
+    hear(learner, noisy_strings(["p a b i k", "g o l a t", "u", "u", "t i b u d o", "d a r o p i"], 12, 0))
+    assert hear(learner, noisy_strings([" ".join(word) for word in words], 120, 0)) >= {" ".join(w) for w in words}

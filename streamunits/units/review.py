@@ -126,7 +126,10 @@ class Review:
             new = unit < 0 or (self.chances[unit] == IMPOSSIBLE and not self.barred[unit])
             return bool(new and letters.tobytes() not in self.refused and inventory.phonotactics.vowels[letters].any())
 
-        standing = Standing(self.best - after[0], after, self.row_weights[memory.rows], self.weights.sum())
+        # A unit that is so common may be a piece that several words share, and joining it gains little each time.
+        n_tokens = self.weights.sum()
+        hoped_for = np.log(1 / 8 if n_tokens > 100 and self.held.max() > 0.28 * n_tokens else 1 / 20)
+        standing = Standing(self.best - after[0], after, self.row_weights[memory.rows], n_tokens, hoped_for)
         proposed = propose(memory.slots.heard, self.evidence, standing, self.costs, wanted)
         for letters, n_tokens in proposed:
             unit = inventory.unit_for(letters)
