@@ -31,8 +31,14 @@ def save(value: Any, path: str | PathLike[str], compress: bool = True) -> None:
     tree = {"format_version": FORMAT_VERSION, "value": writer.encode(value)}
     method = zipfile.ZIP_DEFLATED if compress else zipfile.ZIP_STORED
     with replacing(Path(path)) as file, zipfile.ZipFile(file, "w") as archive:
-        for name, data in (("state.json", json.dumps(tree).encode()), ("arrays.bin", bytes(writer.arrays))):
-            archive.writestr(zipfile.ZipInfo(name), data, method, 1)
+        members = {
+            "state.json": [json.dumps(tree).encode()],
+            "arrays.bin": (array.tobytes() for array in writer.arrays),
+        }
+        for name, parts in members.items():
+            (member := zipfile.ZipInfo(name)).compress_type = method
+            with archive.open(member, "w", force_zip64=True) as stream:
+                stream.writelines(parts)
 
 
 def load(path: str | PathLike[str]) -> Any:
@@ -61,7 +67,8 @@ def load(path: str | PathLike[str]) -> Any:
 
 class _Writer:
     def __init__(self) -> None:
-        self.arrays = bytearray()
+        self.arrays: list[Any] = []
+        self._size = 0
         self._met: dict[int, int] = {}
 
     def encode(self, value: Any) -> Any:
@@ -69,8 +76,8 @@ class _Writer:
         if value is None or kind in (bool, int, float, str):
             return value
         if isinstance(value, np.ndarray | np.generic):
-            start = len(self.arrays)
-            self.arrays += value.tobytes()
+            start, self._size = self._size, self._size + value.nbytes
+            self.arrays.append(value)
             return ["array", value.dtype.str, value.shape, start]
         if kind is dict:
             return ["dict", *([self.encode(key), self.encode(item)] for key, item in value.items())]

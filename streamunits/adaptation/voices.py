@@ -52,6 +52,8 @@ class Voices:
         # A newcomer would start from the pooled voice, so a known one has to do better than that.
         misfits = {self.n_changes: self.pooled.misfit(heard, model)}
         misfits |= {key: self._store[key].misfit(heard, model) for key in others[-_MOST_CANDIDATES:]}
+        for key in others[:-_MOST_CANDIDATES]:  # no later change can return to these
+            del self._store[key]
         self._unnamed = min(misfits, key=misfits.__getitem__)
         voice = self._recall(self._unnamed, model)
         voice.normaliser = current.normaliser.guess()
