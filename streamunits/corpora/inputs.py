@@ -11,7 +11,7 @@ from streamunits.corpora.folders import bare_file, files_in, read_folder
 from streamunits.corpora.kaldi import read_kaldi
 from streamunits.corpora.lattices import read_kaldi_lattices, read_posteriors, read_slf
 from streamunits.corpora.reading import Reading
-from streamunits.corpora.text import read_lines
+from streamunits.corpora.text import parsing, read_lines
 from streamunits.corpora.textgrid import read_textgrid
 from streamunits.corpora.transcripts import read_transcript
 from streamunits.corpora.utterance import FEEDS, Skipped, Utterance
@@ -44,6 +44,7 @@ def read_input(path: str | PathLike[str], format: str = "auto", **options: Any) 
     return _listed(Path(path), reading)
 
 
+@parsing()
 def _listed(path: Path, reading: Reading) -> list[Utterance | Skipped]:
     try:
         found = list(_read(path, reading))

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from streamunits.corpora.reading import Reading
-from streamunits.corpora.text import read_lines
+from streamunits.corpora.text import parsing, read_lines
 from streamunits.corpora.utterance import Utterance
 from streamunits.errors import InputError
 from streamunits.lattice import Lattice
@@ -67,6 +67,7 @@ def read_symbols(path: Path) -> dict[str, str]:
     return symbols
 
 
+@parsing()
 def _naming(place: str, parse: Callable[..., Any], *arguments: Any) -> Any:
     try:
         return parse(*arguments)

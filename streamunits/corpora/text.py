@@ -1,8 +1,11 @@
 """Lines of users' text files."""
 
+import gc
 import gzip
 import unicodedata
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from streamunits.errors import InputError
@@ -50,3 +53,15 @@ def read_table(path: Path) -> dict[str, str]:
                 raise InputError(f"{path}, line {number}: {fields[0]} is listed twice")
             table[fields[0]] = "".join(fields[1:]).strip()
     return table
+
+
+@contextmanager
+def parsing() -> Iterator[None]:
+    """Parsers make millions of small objects and no cycles. Searching those for cycles takes more than linear time."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if collecting:
+            gc.enable()

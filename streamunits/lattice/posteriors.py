@@ -22,12 +22,12 @@ def from_posteriors(frames: Array, labels: Sequence[str], frame_seconds: float) 
         raise InputError(
             f"expected (frames, {len(labels)}) floats, one for each phone, not {frames.shape} {frames.dtype}"
         )
-    frames = np.exp(frames, dtype=float) if frames.max() <= 0 else frames.astype(float)
+    frames = np.exp(frames, dtype=np.float32) if frames.max() <= 0 else np.asarray(frames, np.float32)
     if len(bad := np.flatnonzero(~((np.abs(frames.sum(axis=1) - 1) < 0.02) & (frames >= 0).all(axis=1)))):
         raise InputError(f"frame {bad[0]} is neither probabilities that sum to 1 nor their logarithms")
     names = ["" if label.casefold() in _BLANKS else plain_phone(label) for label in labels]
     phones = list(dict.fromkeys(names))
-    frames = frames @ np.equal.outer(names, phones)
+    frames = frames @ np.equal.outer(names, phones).astype(np.float32)
     # CTC's spikes need no smoothing.
     path = _smoothed(np.log(frames + 1e-10), 0.0 if "" in phones else _CHANGE / frame_seconds)
     starts = np.flatnonzero(np.diff(path, prepend=-1))
