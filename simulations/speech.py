@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 import streamunits as su
-from streamunits.corpora import Skipped, Utterance, read_input, read_lexicon, strings
+from streamunits.corpora import Utterance, read_lexicon, read_whole, strings
 from streamunits.corpora.folders import DIGITS
 from streamunits.evaluation import PhoneErrors, phone_errors
 
@@ -30,23 +30,13 @@ def arguments(description: str | None) -> argparse.ArgumentParser:
     return parser
 
 
-def utterances(folder: Path) -> list[Utterance]:
-    """Read a whole corpus. A figure from part of one would mislead."""
-    found = []
-    for item in read_input(folder):
-        if isinstance(item, Skipped):
-            raise SystemExit(item.reason)
-        found.append(item)
-    return found
-
-
 def load(corpus: Iterable[Utterance]) -> list[Clip]:
     return [Clip(said.audio().samples(), said.speaker, tuple(map(str.lower, said.words or ()))) for said in corpus]
 
 
 def an4(data: Path) -> list[Utterance]:
     """The 948 utterances of AN4's training part, in its own order."""
-    return [said for said in utterances(data / "an4") if "an4_clstk" in said.path.parts]
+    return [said for said in read_whole(data / "an4") if "an4_clstk" in said.path.parts]
 
 
 def digit_strings(corpus: Iterable[Utterance]) -> list[Utterance]:

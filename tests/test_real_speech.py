@@ -40,6 +40,6 @@ def test_adaptation_helps_on_fsdd(classic, corpora):
 
 
 def test_adaptation_does_no_harm_on_open_vocabulary_speech(classic, corpora):
-    held_out = [said for said in speech.utterances(corpora / "librispeech") if said.speaker == "4680"]
+    held_out = [said for said in su.corpora.read_whole(corpora / "librispeech") if said.speaker == "4680"]
     clips = speech.load(held_out[:25])
     assert error_percent(classic, clips) < error_percent(classic, clips, adapt=False)

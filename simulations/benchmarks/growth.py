@@ -124,7 +124,7 @@ def evaluating(bench: Bench) -> None:
 
 
 def training(bench: Bench) -> None:
-    corpus = speech.utterances(bench.data / "librispeech")
+    corpus = su.corpora.read_whole(bench.data / "librispeech")
     for name, mpe in (("ML", 0), ("ML and 2 MPE iterations", 2)):
 
         def prepare(times: int, mpe: int = mpe) -> Callable[[], object]:

@@ -18,10 +18,10 @@ OLDEST = 12
 
 def main() -> None:
     data = speech.arguments(__doc__).parse_args().data
-    ages, corpus = read_table(data / "speechocean762" / "spk2age"), speech.utterances(data / "speechocean762")
+    ages, corpus = read_table(data / "speechocean762" / "spk2age"), su.corpora.read_whole(data / "speechocean762")
     children = [said for said in corpus if int(ages[said.speaker]) <= OLDEST]
     # The speakers that were held out when `classic` was trained.
-    split = split_corpus(speech.utterances(data / "librispeech") + corpus, None, print)
+    split = split_corpus(su.corpora.read_whole(data / "librispeech") + corpus, None, print)
     unheard = {session[0].speaker for session in split.held_out}
     test = speech.load(said for said in children if said.speaker in unheard)
     known = [said for said in children if said.speaker not in unheard]

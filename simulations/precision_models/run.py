@@ -49,10 +49,10 @@ def main() -> None:
     parser.add_argument("--work", type=Path, default=Path("precision-models.work"), help="where checkpoints go")
     parser.add_argument("--jobs", type=int, default=2)
     options = parser.parse_args()
-    librispeech = speech.utterances(options.data / "librispeech")
+    librispeech = su.corpora.read_whole(options.data / "librispeech")
     unheard = sorted({said.speaker for said in librispeech})[3::7]
     corpus = [said for said in librispeech if said.speaker not in unheard]
-    corpus += speech.utterances(options.data / "speechocean762")
+    corpus += su.corpora.read_whole(options.data / "speechocean762")
     tests = ([said for said in librispeech if said.speaker == speaker][:TEST_UTTERANCES] for speaker in unheard)
     an4 = speech.an4(options.data)
     chosen = sorted({said.speaker for said in an4})[::ONE_AN4_SPEAKER_IN]

@@ -1,7 +1,7 @@
 """Users' files as utterances, and pronunciation lexicons. The learner and recogniser may not import this."""
 
-from streamunits.corpora.inputs import read_input
+from streamunits.corpora.inputs import read_input, read_whole
 from streamunits.corpora.lexicon import Lexicon, read_lexicon
 from streamunits.corpora.utterance import Skipped, Utterance
 
-__all__ = ["Lexicon", "Skipped", "Utterance", "read_input", "read_lexicon"]
+__all__ = ["Lexicon", "Skipped", "Utterance", "read_input", "read_lexicon", "read_whole"]

@@ -44,6 +44,16 @@ def read_input(path: str | PathLike[str], format: str = "auto", **options: Any) 
     return _listed(Path(path), reading)
 
 
+def read_whole(path: Path, format: str = "auto") -> list[Utterance]:
+    """Read a corpus that is to be measured on. A figure from part of one would mislead."""
+    utterances = []
+    for item in read_input(path, format):
+        if isinstance(item, Skipped):
+            raise InputError(item.reason)
+        utterances.append(item)
+    return utterances
+
+
 @parsing()
 def _listed(path: Path, reading: Reading) -> list[Utterance | Skipped]:
     try:

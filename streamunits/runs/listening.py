@@ -104,10 +104,8 @@ class Listener:
         for item in self.items[account.items_done :]:
             try:
                 if isinstance(item, Skipped):
-                    self._skip(item)
-                for heard in (
-                    () if isinstance(item, Skipped) else self._listen(item) if item.is_audio else self._read(item)
-                ):
+                    raise InputError(item.reason)
+                for heard in self._listen(item) if item.is_audio else self._read(item):
                     account.utterances += 1
                     yield heard
                     self.watcher.heard(self)
@@ -128,7 +126,8 @@ class Listener:
             trail = _extended(trail, item)
         current = next(iter(self.items[account.items_done :]), None)
         if isinstance(current, Utterance) and account.stream is not None:
-            same_stream = current.feed or account.hashes.get(_name(current)) == sha256(current.path)
+            same_feed = current.feed and account.stream.partition("~")[0] == current.id
+            same_stream = same_feed or (not current.feed and account.hashes.get(_name(current)) == sha256(current.path))
         else:
             same_stream = account.stream is None
         if trail != account.trail or not same_stream:

@@ -5,12 +5,11 @@ import re
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field
 
-from streamunits.corpora import Lexicon, Skipped, Utterance, read_input, read_lexicon
+from streamunits.corpora import Lexicon, read_lexicon, read_whole
 from streamunits.corpora.folders import DIGITS
 from streamunits.corpora.lexicon import spelling
 from streamunits.corpora.strings import LENGTHS, Said, fsdd_strings, spoken
@@ -132,16 +131,6 @@ class Fsdd(_Corpus):
         return Material(said, self._pronounce(sorted({w for one in said for w in one.words}), places), not self.lexicon)
 
 
-def _whole(path: Path, format: str = "auto") -> list[Utterance]:
-    """A figure from part of a corpus would mislead."""
-    utterances = []
-    for item in read_input(path, format):
-        if isinstance(item, Skipped):
-            raise InputError(item.reason)
-        utterances.append(item)
-    return utterances
-
-
 class Recorded(_Corpus):
     """Any transcribed corpus that `learn` reads. `words` keeps the utterances that have no others."""
 
@@ -153,7 +142,7 @@ class Recorded(_Corpus):
 
     def material(self, places: Places, rng: random.Random) -> Material:
         said, wanted = [], self.words and set(_listed(self.words))
-        for item in _whole(places.corpus(self.folder)):
+        for item in read_whole(places.corpus(self.folder)):
             words = tuple(map(spelling, item.words or ()))
             inside = not self.within or self.within.casefold() in map(str.casefold, item.path.parts)
             if words and inside and (not wanted or wanted.issuperset(words)):
@@ -173,7 +162,7 @@ class Transcript(Table):
     shuffle: bool = True
 
     def material(self, places: Places, rng: random.Random) -> Material:
-        lines = _whole(places.corpus(self.file), self.format)
+        lines = read_whole(places.corpus(self.file), self.format)
         said = [Said(tuple(map("".join, line.spelled)), phones=line.phones) for line in lines if line.spelled]
         vocabulary = {"".join(word): [word] for line in lines for word in line.spelled or ()}
         if not said:
