@@ -1,9 +1,11 @@
-"""Sixteen float32 values as one, for kernels. Numba's own loops do not turn so short a run into vector instructions.
+"""Sixteen 32-bit values as one, for kernels. Numba's own loops do not turn so short a run into vector instructions.
 
-LLVM splits the operations up where the processor's vectors are narrower.
+LLVM splits the operations up where the processor's vectors are narrower. Lanes of float32 add, subtract and multiply
+with each other and with numbers, and `max` takes them too.
 """
 
 import operator
+from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
@@ -15,25 +17,34 @@ LANES = 16
 
 intrinsic: Any = extending.intrinsic  # callers leave out the first argument, which type checkers cannot know
 
-_VECTOR = ir.VectorType(ir.FloatType(), LANES)
+_INT = ir.IntType(32)
+_VECTORS = {types.float32: ir.VectorType(ir.FloatType(), LANES), types.int32: ir.VectorType(_INT, LANES)}
 
 
 class _Lanes(types.Type):
-    def __init__(self) -> None:
-        super().__init__("Lanes")
+    def __init__(self, dtype: Any) -> None:
+        self.dtype = dtype
+        super().__init__(f"Lanes({dtype})")
 
 
-_lanes = _Lanes()
-register_model(_Lanes)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
+_floats, _wholes = _Lanes(types.float32), _Lanes(types.int32)
+register_model(_Lanes)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTORS[kind.dtype]))
 
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-    return builder.bitcast(builder.gep(data, [arguments[1]]), _VECTOR.as_pointer())
+    return builder.gep(data, [arguments[1]])
 
 
 def _suits(array: Any) -> bool:
-    return isinstance(array, types.Array) and array.dtype == types.float32 and array.layout == "C"
+    return isinstance(array, types.Array) and array.dtype in _VECTORS and array.layout == "C"
+
+
+def _splat(builder: Any, value: Any) -> Any:
+    if isinstance(value.type, ir.VectorType):
+        return value
+    first = builder.insert_element(ir.VectorType(value.type, LANES)(ir.Undefined), value, _INT(0))
+    return builder.shuffle_vector(first, first, _VECTORS[types.int32](None))
 
 
 @intrinsic
@@ -41,38 +52,36 @@ def load(_: Any, array: Any, start: Any) -> Any:
     """Return the values of a contiguous array from flat index `start` on."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(_address(context, builder, signature, arguments), align=4, typ=_VECTOR)
+        address, vector = _address(context, builder, signature, arguments), _VECTORS[array.dtype]
+        return builder.load(builder.bitcast(address, vector.as_pointer()), align=4, typ=vector)
 
-    return (_lanes(array, types.intp), build) if _suits(array) else None
+    return (_Lanes(array.dtype)(array, types.intp), build) if _suits(array) else None
 
 
 @intrinsic
 def store(_: Any, array: Any, start: Any, lanes: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        builder.store(arguments[2], _address(context, builder, signature, arguments), align=4)
+        address = _address(context, builder, signature, arguments)
+        builder.store(arguments[2], builder.bitcast(address, arguments[2].type.as_pointer()), align=4)
 
-    return (types.void(array, types.intp, _lanes), build) if _suits(array) else None
+    return (types.void(array, types.intp, _Lanes(array.dtype)), build) if _suits(array) else None
 
 
 @intrinsic
 def spread(_: Any, value: Any) -> Any:
-    """Return one value in every lane."""
-
-    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        first = builder.insert_element(_VECTOR(ir.Undefined), arguments[0], ir.IntType(32)(0))
-        return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), LANES)(None))
-
-    return _lanes(types.float32), build
+    """Return one value in every lane. Only an int32 gives lanes of int32."""
+    lanes = _wholes if value == types.int32 else _floats
+    return lanes(lanes.dtype), lambda context, builder, signature, arguments: _splat(builder, arguments[0])
 
 
 @intrinsic
 def total(_: Any, lanes: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        kind = ir.FunctionType(ir.FloatType(), [ir.FloatType(), _VECTOR])
+        kind = ir.FunctionType(ir.FloatType(), [ir.FloatType(), arguments[0].type])
         reduce = cgutils.get_or_insert_function(builder.module, kind, f"llvm.vector.reduce.fadd.v{LANES}f32")
         return builder.call(reduce, [ir.FloatType()(-0.0), arguments[0]], fastmath=("fast",))
 
-    return types.float32(_lanes), build
+    return types.float32(_floats), build
 
 
 @intrinsic
@@ -82,18 +91,42 @@ def above(_: Any, lanes: Any, bar: Any, otherwise: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.select(builder.fcmp_ordered(">", arguments[0], arguments[1]), arguments[0], arguments[2])
 
-    return _lanes(_lanes, _lanes, _lanes), build
+    return _floats(_floats, _floats, _floats), build
 
 
 @intrinsic
-def _add(_: Any, a: Any, b: Any) -> Any:
-    return _lanes(_lanes, _lanes), lambda context, builder, signature, pair: builder.fadd(*pair, flags=("fast",))
+def add_pair_products(_: Any, sums: Any, a: Any, b: Any) -> Any:
+    """Take each int32 of `a` and `b` as two int16, and add both their products to its sum."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        halves, widened = (ir.VectorType(ir.IntType(bits), 2 * LANES) for bits in (16, 32))
+        products = builder.mul(*(builder.sext(builder.bitcast(lanes, halves), widened) for lanes in arguments[1:]))
+        places = (_VECTORS[types.int32](list(range(first, 2 * LANES, 2))) for first in (0, 1))
+        return builder.add(arguments[0], builder.add(*(builder.shuffle_vector(products, products, p) for p in places)))
+
+    return _wholes(_wholes, _wholes, _wholes), build
 
 
 @intrinsic
-def _multiply(_: Any, a: Any, b: Any) -> Any:
-    return _lanes(_lanes, _lanes), lambda context, builder, signature, pair: builder.fmul(*pair, flags=("fast",))
+def as_floats(_: Any, lanes: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.sitofp(arguments[0], _VECTORS[types.float32])
+
+    return _floats(_wholes), build
 
 
-overload(operator.add)(lambda a, b: (lambda a, b: _add(a, b)) if a == b == _lanes else None)
-overload(operator.mul)(lambda a, b: (lambda a, b: _multiply(a, b)) if a == b == _lanes else None)
+def _define(operation: Callable[..., Any], instruction: Callable[[Any, Any, Any], Any]) -> None:
+    @intrinsic
+    def apply(_: Any, a: Any, b: Any) -> Any:
+        def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            return instruction(builder, *(_splat(builder, value) for value in arguments))
+
+        return _floats(*(kind if kind == _floats else types.float32 for kind in (a, b))), build
+
+    overload(operation)(lambda a, b: (lambda a, b: apply(a, b)) if _floats in (a, b) else None)
+
+
+_define(operator.add, lambda builder, a, b: builder.fadd(a, b, flags=("fast",)))
+_define(operator.sub, lambda builder, a, b: builder.fsub(a, b, flags=("fast",)))
+_define(operator.mul, lambda builder, a, b: builder.fmul(a, b, flags=("fast",)))
+_define(max, lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))

@@ -9,14 +9,17 @@ torch = pytest.importorskip("torch", reason="the neural extra is not installed")
 transformers = pytest.importorskip("transformers", reason="the neural extra is not installed")
 
 
-@pytest.fixture(scope="module", params=[False, True], ids=["base", "stable layer norm"])
+@pytest.fixture(scope="module", params=["Wav2Vec2", "Wav2Vec2 large", "Hubert", "WavLM"])
 def tiny(request, tmp_path_factory):
     torch.manual_seed(0)
-    config = transformers.Wav2Vec2Config(
-        hidden_size=32, num_hidden_layers=3, num_attention_heads=2, intermediate_size=32, conv_dim=[16] * 7,
-        do_stable_layer_norm=request.param, initializer_range=0.2,
+    family, _, large = request.param.partition(" ")
+    config = getattr(transformers, f"{family}Config")(
+        hidden_size=32, num_hidden_layers=3, num_attention_heads=2, intermediate_size=37, conv_dim=[19] * 7,
+        do_stable_layer_norm=bool(large), conv_bias=bool(large), feat_extract_norm="layer" if large else "group",
     )  # fmt: skip
-    network, folder = transformers.Wav2Vec2Model(config).eval(), tmp_path_factory.mktemp("encoder")
+    network, folder = transformers.AutoModel.from_config(config).eval(), tmp_path_factory.mktemp("encoder")
+    for parameter in network.parameters():
+        parameter.data += 0.2 * torch.randn_like(parameter)
     network.save_pretrained(folder)
     return network, str(folder)
 
@@ -28,7 +31,7 @@ def test_features_are_the_chosen_layer_of_an_encoder_in_a_folder(tiny, clips):
         layer = network(torch.from_numpy(padded)[None], output_hidden_states=True).hidden_states[2][0].numpy()
     centres = (np.arange(len(samples) // 160) + 0.5) / 100
     expected = np.column_stack([np.interp(centres, np.arange(len(layer)) / 50, column) for column in layer.T])
-    assert np.linalg.norm(Neural(folder, 2).analyse(samples) - expected) < 0.05 * np.linalg.norm(expected)
+    assert np.linalg.norm(Neural(folder, 2).analyse(samples) - expected) < 0.001 * np.linalg.norm(expected)
 
 
 def test_the_wrong_encoder_gets_a_clear_error(tiny, talk, tmp_path):
