@@ -85,6 +85,16 @@ def total(_: Any, lanes: Any) -> Any:
 
 
 @intrinsic
+def highest(_: Any, lanes: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        kind = ir.FunctionType(ir.FloatType(), [arguments[0].type])
+        reduce = cgutils.get_or_insert_function(builder.module, kind, f"llvm.vector.reduce.fmax.v{LANES}f32")
+        return builder.call(reduce, arguments, fastmath=("fast",))
+
+    return types.float32(_floats), build
+
+
+@intrinsic
 def above(_: Any, lanes: Any, bar: Any, otherwise: Any) -> Any:
     """Keep the lanes that are above `bar`, and take the others from `otherwise`."""
 

@@ -13,7 +13,6 @@ from streamunits.adaptation import (
     Voice,
     Voices,
     apply_transform,
-    transform_of,
     warp_scores,
 )
 from streamunits.adaptation.gaussians import GaussianAdaptation
@@ -132,13 +131,14 @@ class Recognizer:
         if not self.adapt:
             return self._search(model.mixtures.scorer.log_likelihoods(frames), piece)
 
-        hearing = self._listen(piece, frames, voice.transform(model))
+        rough = voice.own_frames < _UNFAMILIAR_FRAMES
+        hearing = self._listen(piece, frames, voice.transform(model), rough)
         if self._speaker is None and (other := self._voices.identify(hearing.evidence, model)) is not voice:
             voice = self._voice = other
-        if voice.own_frames < _UNFAMILIAR_FRAMES and hearing.evidence.occupancy:
+        if rough or (voice.own_frames < _UNFAMILIAR_FRAMES and hearing.evidence.occupancy):
             # So little is known of the voice that this piece is worth hearing again in the light of itself.
-            transform = transform_of(voice.estimate(model, hearing.evidence), model.voice_directions)
-            hearing = self._listen(piece, frames, transform)
+            voice.amounts = voice.estimate(model, hearing.evidence)
+            hearing = self._listen(piece, frames, voice.transform(model))
         if hearing.evidence.occupancy:
             pooled.remember(hearing.evidence)
             voice.remember(hearing.evidence)
@@ -157,22 +157,23 @@ class Recognizer:
     def _search(self, scores: Array, piece: Piece) -> Lattice:
         return self._loop.decode(scores, piece.start_seconds).pruned(_LEAST_POSTERIOR)
 
-    def _listen(self, piece: Piece, frames: Array, transform: Array) -> "_Hearing":
-        """Decode, then take the best path as the truth, weighting each frame by the lattice's belief in it."""
+    def _listen(self, piece: Piece, frames: Array, transform: Array, rough: bool = False) -> "_Hearing":
+        """Decode, then take the best path as the truth, weighting each frame by the lattice's belief in it.
+
+        Neighbouring frames are much alike. Every other one will do as evidence, and for a `rough` hearing's scores.
+        """
         topology, adapted = self._loop.topology, apply_transform(transform, frames)
-        scores = self._gaussians.scorer.log_likelihoods(adapted)
+        scores = self._gaussians.scorer.log_likelihoods(adapted[:: 1 + rough])
+        scores = scores.repeat(2, axis=0)[: len(frames)] if rough else scores
         lattice = self._search(scores, piece)
         contexts = align(topology, PhoneGraph.string(lattice.labels[lattice.best_arcs]), scores)
         assert contexts is not None, "the search found this path through these frames"
         phones, states = topology.owners.ravel()[contexts], topology.states.ravel()[contexts]
         confidence = frame_posteriors(lattice)[np.arange(len(phones)), phones]
         speech = phones > 0
+        used = np.flatnonzero(speech)[::2]
         evidence = TransformStatistics.gather(
-            self.model.mixtures,
-            frames[speech],
-            adapted[speech],
-            states[speech],
-            EVIDENCE_PER_FRAME * confidence[speech],
+            self.model.mixtures, frames[used], adapted[used], states[used], 2 * EVIDENCE_PER_FRAME * confidence[used]
         )
         return _Hearing(lattice, states, confidence, speech, evidence)
 

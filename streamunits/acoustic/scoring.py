@@ -4,18 +4,21 @@ With P = Σ_i λ_i S_i, a component's log-likelihood is linear in one expansion 
 
     log c N(o) = [-λ/2, Pμ, constant] · [oᵀS_i o, o, 1]
 
-so a block of frames is scored against every component by one float32 matrix product.
+so a block of frames is scored against every component by one matrix product. Its rounding costs a score some
+hundredths of a nat, which no search notices. Statistics are gathered in float32.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from streamunits.acoustic.precision import Precision
-from streamunits.numerics import Array, kernel
+from streamunits.lanes import LANES, load, spread, store
+from streamunits.numerics import IMPOSSIBLE, Array, inlined, kernel
+from streamunits.products import BLOCK, Vectors, as_panels, as_rows, multiply_block
 
-# A tile of component scores stays in the processor's cache until it has been summed.
-_TILE_FRAMES, _TILE_STATES = 512, 32
+_TILE_STATES = 16  # so many states' components stay in the processor's cache
 _NEGLIGIBLE_SHARE = 1e-3
 
 
@@ -48,18 +51,19 @@ class Scorer:
 
     def log_likelihoods(self, frames: Array) -> Array:
         """Score (frames, d) features against every state, giving (frames, states)."""
-        scores = np.empty((len(frames), self.n_states), np.float32)
-        expanded = self.expand(frames)
-        for start in range(0, len(frames), _TILE_FRAMES):
-            block = np.ascontiguousarray(expanded[start : start + _TILE_FRAMES].T)
-            peaks, sums = np.empty((2, self.n_states, block.shape[1]), np.float32)
-            for state in range(0, self.n_states, _TILE_STATES):
-                offsets = self.offsets[state : state + _TILE_STATES + 1]
-                tile = self.linear_form[offsets[0] : offsets[-1]] @ block
-                _sum_components(tile, offsets, peaks[state:], sums[state:])
-            peaks += np.log(sums, out=sums)
-            scores[start : start + _TILE_FRAMES] = peaks.T
-        return scores
+        components, constants, balance = self._rounded
+        expanded = self.expand(frames)[:, :-1] * balance
+        panels = as_panels(as_rows(expanded.ravel(), len(balance), len(balance)))
+        peaks, sums = _sum_components(components, constants, self.offsets, panels)
+        peaks += np.log(sums, out=sums)
+        return peaks.transpose(0, 2, 1).reshape(-1, self.n_states)[: len(frames)]
+
+    @cached_property
+    def _rounded(self) -> tuple[Vectors, Array, Array]:
+        """Every term is given weights of like size, so that none is lost to rounding."""
+        weights = self.linear_form[:, :-1]
+        balance = np.sqrt(np.einsum("ct,ct->t", weights, weights) / len(weights)) + np.float32(1e-20)
+        return as_rows((weights / balance).ravel(), len(balance), len(balance)), self.linear_form[:, -1].copy(), balance
 
     def responsibilities(self, expanded: Array, states: Array, frames: Array | None = None) -> Responsibilities:
         """Score pairs of `frames` and `states`. Without `frames`, there is one state for each frame, in order."""
@@ -67,40 +71,39 @@ class Scorer:
         return Responsibilities(*_responsibilities(expanded, frames, states, self.linear_form, self.offsets))
 
 
-@kernel
+@inlined
 def _exp(x: np.float32) -> np.float32:
-    """exp(x) for x ≤ 0, to 1e-5. Unlike the library call, it lets the loop around it use vector registers."""
-    y = max(x, np.float32(-20)) * np.float32(1 / 32)
-    value = np.float32(1 / 120)
-    for coefficient in (
-        np.float32(1 / 24),
-        np.float32(1 / 6),
-        np.float32(1 / 2),
-        np.float32(1),
-        np.float32(1),
-    ):
-        value = value * y + coefficient
-    for _ in range(5):
-        value *= value
-    return value
+    """exp(x) for x ≤ 0, to 1e-4. Unlike the library call, it takes lanes too."""
+    y = max(x, np.float32(-20))
+    root = ((y * np.float32(1 / 6 / 16**3) + np.float32(1 / 2 / 16**2)) * y + np.float32(1 / 16)) * y + np.float32(1)
+    for _ in range(4):
+        root = root * root
+    return root
 
 
 @kernel
-def _sum_components(tile: Array, offsets: Array, peaks: Array, sums: Array) -> None:
-    n_frames = tile.shape[1]
-    for state in range(len(offsets) - 1):
-        first, last = offsets[state] - offsets[0], offsets[state + 1] - offsets[0]
-        peak, total = peaks[state], sums[state]
-        for t in range(n_frames):
-            peak[t], total[t] = tile[first, t], 0
-        for component in range(first + 1, last):
-            row = tile[component]
-            for t in range(n_frames):
-                peak[t] = max(peak[t], row[t])
-        for component in range(first, last):
-            row = tile[component]
-            for t in range(n_frames):
-                total[t] += _exp(row[t] - peak[t])
+def _sum_components(components: Vectors, constants: Array, offsets: Array, frames: Vectors) -> tuple[Array, Array]:
+    """Return each state's highest score, and its likelihood relative to that, as (panels, states, lanes)."""
+    n_states, n_panels = len(offsets) - 1, len(frames.pairs)
+    peaks, sums = np.empty((n_panels, n_states, LANES), np.float32), np.empty((n_panels, n_states, LANES), np.float32)
+    for top in range(0, n_states, _TILE_STATES):
+        bottom = min(top + _TILE_STATES, n_states)
+        first = offsets[top] // BLOCK * BLOCK
+        tile = np.empty((offsets[bottom] - first + BLOCK, LANES), np.float32)
+        for panel in range(n_panels):
+            for row in range(first, offsets[bottom], BLOCK):
+                multiply_block(components, row, frames, panel, tile, (row - first) * LANES, LANES)
+            for state in range(top, bottom):
+                peak, total = spread(IMPOSSIBLE), spread(0)
+                for row in range(offsets[state], offsets[state + 1]):
+                    score = load(tile, (row - first) * LANES) + constants[np.uint64(row)]
+                    store(tile, (row - first) * LANES, score)
+                    peak = max(score, peak)
+                for row in range(offsets[state], offsets[state + 1]):
+                    total = total + _exp(load(tile, (row - first) * LANES) - peak)
+                store(peaks, (panel * n_states + state) * LANES, peak)
+                store(sums, (panel * n_states + state) * LANES, total)
+    return peaks, sums
 
 
 @kernel

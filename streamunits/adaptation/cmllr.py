@@ -21,6 +21,7 @@ from streamunits.acoustic.precision import Precision
 from streamunits.acoustic.scoring import add_rows
 from streamunits.numerics import Array
 
+_NEGLIGIBLE_GAIN = 1.0  # nats
 
 @dataclass(frozen=True)
 class TransformStatistics:
@@ -40,9 +41,9 @@ class TransformStatistics:
         size = frames.shape[1]
         coefficients, pulled = -2 * expected[:, : -size - 1], expected[:, -size - 1 : -1]
         extended = np.concatenate([frames, np.ones((len(frames), 1), np.float32)], axis=1)
-        outer = (extended[:, :, None] * extended[:, None, :]).reshape(len(frames), (size + 1) ** 2)
+        outer = np.einsum("ta,tb->tab", extended, extended).reshape(len(frames), (size + 1) ** 2)
         quadratic = (coefficients.T @ outer).reshape(-1, size + 1, size + 1)
-        return cls(float(weights.sum()), (pulled.T @ extended).astype(float), quadratic.astype(float))
+        return cls(float(weights.sum()), (pulled.T @ extended).astype(float), quadratic)
 
     def __add__(self, other: "TransformStatistics") -> "TransformStatistics":
         return TransformStatistics(
@@ -63,9 +64,13 @@ class TransformStatistics:
 
     def gradient(self, precision: Precision, transform: Array) -> Array:
         """Return dQ/dT."""
-        gradient = self.linear - precision.sandwich(transform, self.quadratic)
-        gradient[:, :-1] += self.occupancy * np.linalg.inv(transform[:, :-1]).T
-        return gradient
+        pull = self.linear - precision.sandwich(transform, self.quadratic)
+        return _gradient(pull, self.occupancy, np.linalg.inv(transform[:, :-1]))
+
+
+def _gradient(pull: Array, occupancy: float, inverse: Array) -> Array:
+    """Add the gradient of β log |A| to that of the other terms."""
+    return np.concatenate([pull[:, :-1] + occupancy * inverse.T, pull[:, -1:]], axis=1)
 
 
 def apply_transform(transform: Array, frames: Array) -> Array:
@@ -78,7 +83,7 @@ def transform_of(amounts: Array, directions: Array) -> Array:
 
 
 def _mixture(amounts: Array, directions: Array) -> Array:
-    flat = directions.reshape(len(directions), np.prod(directions.shape[1:]))
+    flat = directions.reshape(len(directions), directions.shape[1] * directions.shape[2])
     return (amounts.astype(flat.dtype) @ flat).reshape(directions.shape[1:])
 
 
@@ -94,24 +99,25 @@ def estimate_transform(
     flat = directions.reshape(len(directions), statistics.linear.size)
     transform, occupancy = transform_of(amounts, directions), statistics.occupancy
     search, last_slope = np.zeros(len(amounts)), np.inf
+    pull = statistics.linear - precision.sandwich(transform, statistics.quadratic)
     for _ in range(steps):
-        gradient = flat @ statistics.gradient(precision, transform).ravel().astype(flat.dtype) - amounts / spreads
+        inverse = np.linalg.inv(transform[:, :-1])
+        gradient = flat @ _gradient(pull, occupancy, inverse).ravel().astype(flat.dtype) - amounts / spreads
         # The directions are scaled so that, on average, each frame adds 1 to the curvature along each.
         newton = gradient / (occupancy + 1 / spreads)
         slope = gradient @ newton
-        if slope < 1e-9:
+        if slope < 2 * _NEGLIGIBLE_GAIN:
             break
         search = newton + slope / last_slope * search
         change, last_slope = _mixture(search, directions), slope
-        relative = np.linalg.solve(transform[:, :-1], change[:, :-1])
-        size = np.linalg.norm(relative)
+        size, resistance = np.linalg.norm(inverse @ change[:, :-1]), precision.sandwich(change, statistics.quadratic)
         curvature = (
-            np.vdot(change, precision.sandwich(change, statistics.quadratic))
+            np.vdot(change, resistance)
             + search @ (search / spreads)
             + occupancy * size**2  # bounds the curvature of β log |A|
         )
         # Moving by less than 1 / size keeps A invertible.
         step = gradient @ search / curvature
         step /= max(1.0, 2 * abs(step) * size)
-        amounts, transform = amounts + step * search, transform + step * change
+        amounts, transform, pull = amounts + step * search, transform + step * change, pull - step * resistance
     return amounts

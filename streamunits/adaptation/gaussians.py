@@ -34,7 +34,8 @@ class GaussianAdaptation:
         return self.scorer.linear_form, self._sums, self._changed, self._waiting
 
     def restore(self, state: tuple[Any, ...]) -> None:
-        self.scorer.linear_form[:], self._sums, self._changed, self._waiting = state
+        linear_form, self._sums, self._changed, self._waiting = state
+        self.scorer = replace(self.scorer, linear_form=linear_form)
 
     def hear(self, frames: Array, states: Array, weights: Array) -> None:
         """Take aligned frames, with the confidence in each, and update once enough have come."""
@@ -60,3 +61,4 @@ class GaussianAdaptation:
             means = totals / (heard.occupancy[:, None] + _PRIOR_FRAMES)
             fitted = replace(fitted, means=trained.precision.tie_means(means, trained.means))
             self.scorer.linear_form[stale], self._changed[stale] = fitted.scorer.linear_form, 0
+            self.scorer = replace(self.scorer)  # which rounds it afresh

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamunits.numerics import IMPOSSIBLE, Array, kernel
+from streamunits.lanes import LANES, highest, load, spread, store
+from streamunits.numerics import IMPOSSIBLE, Array, inlined, kernel
 
 
 class Demiphones(NamedTuple):
@@ -35,15 +36,19 @@ class Halves(NamedTuple):
     scores: Array
 
 
-@kernel
-def _advance(best: Array, states: Array, scores: Array, t: int) -> np.float32:
+@inlined
+def _advance(best: Array, states: Array, scores: Array, t: int, gathered: Array) -> np.float32:
     """Take frame t in every demiphone, and return the highest score. Row 0 of `best` is the way in."""
-    peak = np.float32(IMPOSSIBLE)
+    peak, width = spread(IMPOSSIBLE), best.shape[1]
     for place in range(len(states) - 1, -1, -1):
         for half in range(states.shape[1]):
-            score = max(best[place + 1, half], best[place, half]) + scores[t, states[place, half]]
-            best[place + 1, half], peak = score, max(peak, score)
-    return peak
+            gathered[half] = scores[t, states[place, half]]
+        for lane in range(0, width, LANES):
+            here = (place + 1) * width + lane
+            score = max(load(best, here), load(best, here - width)) + load(gathered, lane)
+            store(best, here, score)
+            peak = max(peak, score)
+    return highest(peak)
 
 
 @kernel
@@ -53,8 +58,9 @@ def sweep(scores: Array, closing: Demiphones, opening: Demiphones, n_phones: int
     boundaries = np.empty((n_frames + 1, n_closing), np.float32)
     middles = np.full((n_frames + 1, n_phones), IMPOSSIBLE, np.float32)
     anywhere = np.zeros(n_frames + 1, np.float32)
-    closed = np.full((len(closing.states) + 1, n_closing), IMPOSSIBLE, np.float32)
-    opened = np.full((len(opening.states) + 1, n_opening), IMPOSSIBLE, np.float32)
+    closed = np.full((len(closing.states) + 1, n_closing + -n_closing % LANES), IMPOSSIBLE, np.float32)
+    opened = np.full((len(opening.states) + 1, n_opening + -n_opening % LANES), IMPOSSIBLE, np.float32)
+    gathered = np.zeros(max(closed.shape[1], opened.shape[1]), np.float32)
     # For each way into an opening demiphone, the closing one that it comes from. Silence does not follow silence.
     feeders, ended = np.empty(len(opening.pairs), np.uint32), np.full(n_closing + 1, IMPOSSIBLE, np.float32)
     for link, pair in enumerate(opening.pairs):
@@ -71,7 +77,9 @@ def sweep(scores: Array, closing: Demiphones, opening: Demiphones, n_phones: int
             for link in range(opening.offsets[half], opening.offsets[half + 1]):
                 arriving = max(arriving, ended[feeders[link]])
             opened[0, half] = arriving + opening.log_costs[half]
-        anywhere[t + 1] = max(_advance(closed, closing.states, scores, t), _advance(opened, opening.states, scores, t))
+        anywhere[t + 1] = max(
+            _advance(closed, closing.states, scores, t, gathered), _advance(opened, opening.states, scores, t, gathered)
+        )
         for half in range(n_closing):
             boundaries[t + 1, half] = closed[-1, half]
         for half in range(n_opening):

@@ -61,9 +61,10 @@ def _add(table: Array, masses: Array, sizes: Array, units: Array, features: Arra
         elif share > 0:
             free = size
             if size == ROOM:
-                free = 0
+                free, least = 0, weights[0]
                 for entry in range(size):
-                    free = entry if weights[entry] < weights[free] else free
+                    if weights[entry] < least:
+                        free, least = entry, weights[entry]
                 place -= free < place
             step = 1 if free < place else -1
             for entry in range(free, place, step):

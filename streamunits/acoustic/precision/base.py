@@ -140,7 +140,7 @@ class Precision(ABC):
 
     def sandwich(self, middle: Array, rights: Array) -> Array:
         """Return Σ_i S_i · middle · rights[i], the quadratic term of a feature transform's gradient."""
-        return np.matmul(self.matrices, middle @ rights).sum(axis=0)
+        return np.matmul(self.matrices, middle.astype(rights.dtype) @ rights).sum(axis=0)
 
     def log_determinants(self) -> Array:
         """Return log |P_m|. Raises `LinAlgError` unless all are positive definite."""

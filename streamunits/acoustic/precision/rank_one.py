@@ -26,7 +26,8 @@ class RankOne(Precision):
         return (vectors @ self.rank_one_basis.T * self.coefficients) @ self.rank_one_basis
 
     def sandwich(self, middle: Array, rights: Array) -> Array:
-        return self.rank_one_basis.T @ np.matmul((self.rank_one_basis @ middle)[:, None, :], rights)[:, 0]
+        rows = (self.rank_one_basis @ middle).astype(rights.dtype)
+        return self.rank_one_basis.T @ np.matmul(rows[:, None, :], rights)[:, 0]
 
     def _floored(self, projected: Array, floor: Array) -> Array:
         return np.maximum(projected, (self.rank_one_basis @ floor * self.rank_one_basis).sum(axis=1))
