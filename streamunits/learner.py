@@ -132,11 +132,13 @@ class Learner:
         return {number: tuple(phones[letter] for letter in inventory.spellings[number]) for number in numbers}
 
     def segment(self, lattice: Lattice) -> list[Word]:
-        """Divide the best path into words, without learning from it. Noise goes to the word beside it."""
+        """Divide the best path into words, without learning from it. A stray phone joins the word beside it."""
         slots, inventory = self._slots(lattice), self._units.inventory
         if not len(heard := np.flatnonzero(slots.heard >= 0)):
             return []
         tokens, _ = inventory.parse(slots)
+        known = np.append(inventory.reported, False)[tokens.units]
+        tokens = tokens._make(column[known | (tokens.ends - tokens.starts > 1)] for column in tokens)
         units = [unit if unit >= 0 and inventory.reported[unit] else None for unit in tokens.units.tolist()]
         owners = tokens.owners(slots.pauses)[heard].tolist()
         phones, spans, words = lattice.best_path(), slots.spans[heard].tolist(), []
@@ -149,7 +151,7 @@ class Learner:
         return words
 
     def familiarity(self, lattice: Lattice) -> float:
-        """Return the log of the tokens that the learner remembers of a test item as a single word, smoothed."""
+        """Return the log of the tokens that the learner remembers of words like a test item, smoothed."""
         slots = self._slots(lattice)
         return math.log(self.smoothing + (self._units.inventory.tokens_like(slots) if len(slots.heard) else 0))
 

@@ -68,7 +68,9 @@ def multiply_block(rows: Vectors, row: int, panels: Vectors, panel: int, out: Ar
         e = add_pair_products(e, spread(pairs[first + np.uint64(4), i]), column)
         f = add_pair_products(f, spread(pairs[first + np.uint64(5), i]), column)
     for place, sums in enumerate((a, b, c, d, e, f)):
-        store(out, start + place * step, as_floats(sums) * load(panels.scales, panel * LANES) * rows.scales[row + place])
+        store(
+            out, start + place * step, as_floats(sums) * load(panels.scales, panel * LANES) * rows.scales[row + place]
+        )
 
 
 @kernel

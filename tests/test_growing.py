@@ -99,11 +99,34 @@ def test_random_phones_have_next_to_no_words():
     assert len(hear(su.Learner(), noisy_strings(list("abcdefghijklmnopqrst"), 1000, 0))) <= 2
 
 
-def test_words_are_found_in_an_unbroken_stream():
-    words, rng, learner = ["babupu", "bupada", "dutaba", "patubi", "pidabu", "tutibu"], random.Random(0), su.Learner()
-    for piece in cut_transcript("".join(rng.choices(words, k=500))):
-        learner.learn_one(piece)
-    assert sorted("".join(unit.phones) for unit in learner.units()) == words
+@pytest.mark.parametrize(
+    ("language", "tokens"),
+    [("babupu bupada dutaba patubi pidabu tutibu", 600), ("pabiku tibudo golatu daropi", 180)],
+)
+def test_the_words_of_an_unbroken_stream_are_found_and_the_cuts_leave_no_others(language, tokens):
+    words, spurious = language.split(), 0
+    for seed in range(8):
+        rng, learner, stream = random.Random(seed), su.Learner(), words[:1]
+        while len(stream) < tokens:
+            stream.append(rng.choice([word for word in words if word != stream[-1]]))
+        for piece in cut_transcript("".join(stream)):
+            learner.learn_one(piece)
+        found = {"".join(unit.phones) for unit in learner.units()}
+        assert found >= {*words}
+        spurious += len(found) - len(words)
+    assert spurious <= 3
+
+
+@pytest.mark.parametrize("start", [0, 6.5])
+def test_a_long_lattices_last_word_is_learned_whole_and_once(start):
+    learner, spelled = su.Learner(), lambda word: " ".join(word)
+    hear(learner, noisy_strings(list(map(spelled, ["pabiku", "tibudo", "golatu", "daropi"])), 60, 0))
+    inventory, stream = learner._units.inventory, "pabikutibudogolatudaropi" * 3
+    before = inventory.tokens.sum()
+    cut = 65 if start else 66  # inside a word if the clock runs on, and else between two utterances
+    learner.learn_one(su.Lattice.from_phones(stream[:cut]))
+    learner.learn_one(su.Lattice.from_phones(stream[cut:], start=start))
+    assert inventory.tokens.sum() - before == pytest.approx(12) and np.count_nonzero(inventory.tokens) == 4
 
 
 def test_the_cap_drops_the_least_useful_and_the_buffer_keeps_its_bounds():
@@ -139,3 +162,11 @@ def test_a_last_phone_that_words_share_does_not_stay_a_word():
     words, learner = ["pabiku", "tibudo", "golatu", "daropi"], su.Learner()
     hear(learner, noisy_strings(["p a b i k", "g o l a t", "u", "u", "t i b u d o", "d a r o p i"], 12, 0))
     assert hear(learner, noisy_strings([" ".join(word) for word in words], 120, 0)) >= {" ".join(w) for w in words}
+
+
+def test_words_that_were_all_cut_in_the_wrong_place_are_put_right():
+    words, learner, rng = ["pabiku", "tibudo", "golatu", "daropi"], su.Learner(), random.Random(0)
+    hear(learner, noisy_strings([" ".join(a[1:] + b[0]) for a in words for b in words], 40, 0))
+    for piece in cut_transcript("".join(rng.choices(words, k=1200))):
+        learner.learn_one(piece)
+    assert {"".join(unit.phones) for unit in learner.units()[:4]} == {*words}

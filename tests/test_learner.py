@@ -153,7 +153,7 @@ def test_the_learner_and_recogniser_cannot_reach_words_or_lexicons():
 
 def test_imports_point_down_even_inside_functions():
     floors = [
-        {"errors", "files", "lanes", "numerics", "state", "symbols"},
+        {"errors", "files", "lanes", "products", "numerics", "state", "symbols"},
         {"audio", "features", "acoustic", "lattice", "nmf"},
         {"decoder", "adaptation", "units"},
         {"recognizer", "learner"},

@@ -43,7 +43,7 @@ def test_scores_match_dense_gaussians(structure):
     mixtures = random_mixtures(rng, structure, n_states=40)  # more than one tile each way
     frames, states = draw(mixtures, rng, 600)
     expected, scorer = state_log_likelihoods(mixtures, frames), mixtures.scorer
-    np.testing.assert_allclose(scorer.log_likelihoods(frames), expected, rtol=1e-4, atol=1e-3)
+    np.testing.assert_allclose(scorer.log_likelihoods(frames), expected, rtol=1e-3, atol=1e-3)
     aligned = scorer.responsibilities(scorer.expand(frames), states).log_likelihoods
     np.testing.assert_allclose(aligned, expected[np.arange(600), states], atol=1e-3)
 

@@ -23,6 +23,7 @@ from streamunits.numerics import Array
 
 _NEGLIGIBLE_GAIN = 1.0  # nats
 
+
 @dataclass(frozen=True)
 class TransformStatistics:
     occupancy: float

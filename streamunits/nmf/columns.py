@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from streamunits.numerics import Array, kernel
+from streamunits.numerics import Array, inlined, kernel
 
 ROOM = 384  # entries in a column; when it is full the smallest makes way
 
@@ -38,12 +38,28 @@ class Columns:
 
     def block(self, units: Array, features: Array) -> Array:
         """Return W at these units and features."""
-        block = np.zeros((len(units), len(features)))
-        for row, unit in enumerate(units):
-            own, masses = self[unit]
-            places = np.minimum(np.searchsorted(own, features), len(own) - 1)
-            block[row] = (own[places] == features) * masses[places] / masses.sum()
-        return block
+        return _block(self.features, self.masses, self.sizes, units, features)
+
+
+@inlined
+def _place(own: Array, size: int, feature: int) -> int:
+    place, high = 0, size
+    while place < high:
+        middle = (place + high) // 2
+        place, high = (middle + 1, high) if own[middle] < feature else (place, middle)
+    return place
+
+
+@kernel
+def _block(table: Array, masses: Array, sizes: Array, units: Array, features: Array) -> Array:
+    block = np.zeros((len(units), len(features)))
+    for row, unit in enumerate(units):
+        total = masses[unit, : sizes[unit]].sum()
+        for column, feature in enumerate(features):
+            place = _place(table[unit], sizes[unit], feature)
+            if place < sizes[unit] and table[unit, place] == feature and total:
+                block[row, column] = masses[unit, place] / total
+    return block
 
 
 @kernel
@@ -52,10 +68,7 @@ def _add(table: Array, masses: Array, sizes: Array, units: Array, features: Arra
         if unit < 0:
             continue
         own, weights, size, feature, share = table[unit], masses[unit], sizes[unit], features[i], shares[i]
-        place, high = 0, size
-        while place < high:
-            middle = (place + high) // 2
-            place, high = (middle + 1, high) if own[middle] < feature else (place, middle)
+        place = _place(own, size, feature)
         if place < size and own[place] == feature:
             weights[place] = weights[place] + share if weights[place] + share > _ROUNDING * abs(share) else 0.0
         elif share > 0:

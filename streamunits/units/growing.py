@@ -21,6 +21,10 @@ from streamunits.units.unit import PhoneTable, Unit
 # A review comes when the stream has grown by an eighth, or else after so many pieces, seconds or half-lives.
 _REVIEW_SHARE, _REVIEW_PIECES, _REVIEW_SECONDS, _REVIEW_HALF_LIVES = 8, 32, 90.0, 0.25
 _WINDOW = 56  # slots
+# The units are challenged each time the stream has grown by half, while the buffer can hold their whole vocabulary.
+_CHALLENGE_GROWTH = 1.5
+_LEAST_CHALLENGING, _MOST_CHALLENGED = 250, 30  # slots in the buffer; reported units
+_INSTANT = 1e-6  # seconds
 _DRAWN = 24  # units that are drawn at random for each review, so that none is overlooked for good
 
 # Mishearing itself makes rare strings. A unit that is rarer than this many times the share misheard, relative to a
@@ -34,7 +38,8 @@ class GrowingUnits:
         self.inventory, self.table, self.max_gap, self.max_units = inventory, table, max_gap, max_units
         self.buffer: Buffer[Episode] = Buffer(memory)
         self._rng = np.random.default_rng(memory.seed)
-        self._n_heard = 0
+        self._n_heard, self._next_challenge = 0, 0.0
+        self._waiting: tuple[Slots, float] | None = None  # with its seconds for each slot
         inventory.reserve(32)
         self._start_afresh()
 
@@ -43,18 +48,36 @@ class GrowingUnits:
         self._fresh: set[int] = set()  # the units heard since the last review
 
     def learn(self, lattice: Lattice, slots: Slots) -> None:
-        """A long row is learned in windows, each ending where the learner itself hears a word end."""
+        """A long row is learned in windows, each ending where the learner itself hears a word end.
+
+        If it ends with no pause it may have been cut inside a word, so its last word waits for the next lattice.
+        """
+        pace, (start, end), cut = lattice.seconds / len(slots.heard), lattice.node_seconds[[0, -1]].tolist(), False
+        if self._waiting:
+            (rest, rest_pace), self._waiting = self._waiting, None
+            if cut := abs(start - rest.spans[-1, 1]) < _INSTANT:
+                slots.pauses[0] = slots.spans[0, 0] - start
+                slots = Slots.join([rest, slots])
+            else:
+                self._learn(rest, rest_pace, (True, False))
         first, n_slots = 0, len(slots.heard)
         while n_slots - first > _WINDOW:
-            ends = self.inventory.parse(slots.between(first, first + _WINDOW))[0].ends[:-1]
-            ends = ends[ends >= _WINDOW // 2]
-            size = int(ends[-1] if len(ends) else self._rng.integers(_WINDOW // 2, _WINDOW))
-            self._learn(slots.between(first, first + size), lattice.seconds * size / n_slots)
-            first += size
-        self._learn(slots.between(first, n_slots) if first else slots, lattice.seconds * (n_slots - first) / n_slots)
+            size = self._last_start(slots, first, first + _WINDOW) or int(self._rng.integers(_WINDOW // 2, _WINDOW))
+            self._learn(slots.between(first, first + size), pace, (cut, True))
+            first, cut = first + size, True
+        if not first or end - slots.spans[-1, 1] > _INSTANT:
+            return self._learn(slots.between(first, n_slots) if first else slots, pace, (cut, False))
+        if size := self._last_start(slots, first, n_slots):
+            self._learn(slots.between(first, first + size), pace, (True, True))
+        self._waiting = slots.between(first + size, n_slots), pace
 
-    def _learn(self, slots: Slots, seconds: float) -> None:
-        inventory = self.inventory
+    def _last_start(self, slots: Slots, first: int, last: int) -> int:
+        """Return how far into these slots the last word but one ends, or 0 if that is not near their end."""
+        ends = self.inventory.parse(slots.between(first, last))[0].ends[:-1]
+        return int(ends[-1]) if len(ends) and ends[-1] >= last - first - _WINDOW // 2 else 0
+
+    def _learn(self, slots: Slots, pace: float, cut: tuple[bool, bool]) -> None:
+        inventory, seconds = self.inventory, pace * len(slots.heard)
         self._n_heard, self._n_unreviewed, self._seconds = (
             self._n_heard + 1,
             self._n_unreviewed + 1,
@@ -66,7 +89,7 @@ class GrowingUnits:
             self._fade()
         tokens, likelihood = inventory.parse(slots)
         tokens, shares = inventory.assign(slots, tokens, name_new=True)
-        episode = Episode(slots, tokens, shares, 2**self._half_lives, seconds, -likelihood / len(slots.heard))
+        episode = Episode(slots, tokens, shares, 2**self._half_lives, seconds, -likelihood / len(slots.heard), cut)
         inventory.add(slots, tokens, shares, np.full(len(tokens.units), episode.weight))
         inventory.respell(tokens.units)
         self._fresh.update(tokens.units.tolist())
@@ -114,6 +137,10 @@ class GrowingUnits:
         living = np.flatnonzero(inventory.tokens)
         others = np.union1d(fresh, self._rng.choice(living, min(len(living), _DRAWN), replace=False))
         review = Review(inventory, Recollection(inventory, self.buffer.episodes, others, self.max_gap))
+        enough = review.memory.n_heard >= _LEAST_CHALLENGING and inventory.reported.sum() <= _MOST_CHALLENGED
+        if enough and self._n_heard >= self._next_challenge:
+            self._next_challenge = _CHALLENGE_GROWTH * self._n_heard
+            review.challenge()
         review.run(fresh)
         inventory.measure_channel()
         inventory.channel.update()

@@ -13,6 +13,8 @@ from streamunits.units.readout import LONGEST_WORD, read_out
 from streamunits.units.shares import Table, deal, departures, shares_of, widen
 from streamunits.units.spellings import Spellings
 
+_PARTS = 0.05  # what a full overlap adds to a unit's likeness
+
 
 class Inventory:
     """A unit's number is free, and will be used again, while it has no spelling."""
@@ -67,12 +69,18 @@ class Inventory:
         return tokens, float(best[-1])
 
     def tokens_like(self, slots: Slots) -> float:
-        """Add up the units' tokens, each times its likelihood for the whole row over that of a perfect match."""
+        """Add up the units' tokens, each times its likelihood for the whole row over that of a perfect match.
+
+        A unit counts a little more as far as its column overlaps the row's counts, so that parts of it are known too.
+        """
         evidence = self.channel.weigh(slots)
         offsets, ends, units, scores = match(self.spellings.tree, evidence)
         noise, likeness = np.append(0, np.cumsum(evidence.skips)), np.zeros(len(self.tokens))
         scores = scores + np.repeat(noise[:-1], np.diff(offsets)) + noise[-1] - noise[ends]
         np.maximum.at(likeness, units, np.exp(scores - np.maximum(evidence.matches.max(axis=1), evidence.skips).sum()))
+        features, places = np.unique(slots.features, return_inverse=True)
+        counts, units = np.bincount(places, slots.counts), np.flatnonzero(self.columns.sizes * self.tokens)
+        likeness[units] += _PARTS * (np.sqrt(self.columns.block(units, features) * counts / counts.sum()).sum(1)) ** 4
         return float(self.tokens @ likeness)
 
     def assign(self, slots: Slots, tokens: Tokens, name_new: bool) -> tuple[Tokens, Array]:

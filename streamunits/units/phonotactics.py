@@ -17,6 +17,8 @@ NO_VOWEL = -6.0  # what the lack of one costs a word
 _ENDING = 0.25  # the chance that a word ends after any one phone, until known words say otherwise
 _PRIOR = 10  # how many steps from each phone that guess is worth
 _WORDS_TO_TELL_VOWELS = 40  # fewer show too few neighbours
+# The steps of so many words fit any speech well, and one new word would swallow several misheard ones.
+_STRANGE = 0.6  # nats that each of its phones then costs
 
 
 class Novelty(NamedTuple):
@@ -60,6 +62,7 @@ class Phonotactics:
         counts[0], counts[1:, 0] = _PRIOR * chances, _PRIOR * _ENDING
         np.add.at(counts, (string[:-1], string[1:]), 1)
         self.steps = np.log(counts / counts.sum(axis=1, keepdims=True) / np.append(1, chances[1:]))
+        self.steps[:, 1:] -= _STRANGE * min(1, len(lengths) / _WORDS_TO_TELL_VOWELS) ** 2
         self.steps[0, 0] = np.log(_ENDING)
 
     def weigh(self, slots: Slots, joins: Array) -> Novelty:

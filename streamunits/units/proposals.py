@@ -12,6 +12,7 @@ from streamunits.units.spellings import Spellings, sprout
 
 _LONGEST, _SHORTLIST = 16, 48
 _LEAST_GAIN = 0.5  # nats for each token
+_HOPED_FOR = np.log(1 / 20)  # the chance that a string is given while it is first looked for
 
 
 class Standing(NamedTuple):
@@ -21,7 +22,6 @@ class Standing(NamedTuple):
     after: Array
     weights: Array  # of each slot
     n_tokens: float
-    hoped_for: float  # the log chance that a string is given while it is first looked for
 
 
 def propose(
@@ -75,7 +75,7 @@ def _recurring(heard: Array, evidence: Evidence, standing: Standing, costs: Arra
                 continue
             node, n_nodes = sprout(nodes, n_nodes, node, heard[slot])
             score, price = score + evidence.matches[slot, heard[slot]], price + costs[heard[slot]]
-            if score + standing.after[slot + 1] + standing.hoped_for > 0:
+            if score + standing.after[slot + 1] + _HOPED_FOR > 0:
                 gains[node] += weight * (score + standing.after[slot + 1])
                 counts[node] += weight
                 prices[node], places[0, node], places[1, node] = price, start, slot

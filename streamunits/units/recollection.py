@@ -21,6 +21,7 @@ class Episode:
     weight: float
     seconds: float
     surprise: float
+    cut: tuple[bool, bool]  # whether its start and its end are the learner's own cuts
 
 
 class Recollection:
@@ -46,6 +47,8 @@ class Recollection:
         self.slots = Slots.join([*(episode.slots for episode in episodes), own_rows])
         self.shares = np.concatenate([*(episode.shares for episode in episodes), np.zeros(len(own_rows.counts))])
         self.bounds = np.concatenate([starts, self.n_heard + np.cumsum(lengths)])
+        self.cut_starts, self.cut_ends = np.zeros((2, self.bounds[-1] + 1), bool)
+        self.cut_starts[starts[:-1]], self.cut_ends[starts[1:]] = zip(*(own.cut for own in episodes), strict=True)
         self.rows = np.repeat(np.arange(len(self.bounds) - 1), np.diff(self.bounds))  # of each slot
         self.owners = np.append(np.full(len(episodes), -1), self.recalled)[self.rows]  # the unit whose row it is in
 

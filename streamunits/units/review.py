@@ -24,6 +24,7 @@ _BAR = 2.0
 _TO_STAY, _SAFE = 0.5, 0.5  # less for a unit that has passed before, and in a large vocabulary
 _SMALL_VOCABULARY = 12
 _PHRASE = 1.5  # more for each junction between known words that the unit hides
+_COLLOCATION = 2.5  # and more again in a large vocabulary, where joining two words gains more
 _VARIANT = 1.0  # more if a known word would do instead
 _RAREST = 1.5  # beyond this log ratio, being rarer than other units raises the bar no further
 _RARE_VARIANT, _RARE_NOISE = 15.0, 20.0  # for each nat of that, times the lattices' doubt and the share misheard
@@ -34,6 +35,9 @@ class Review:
     def __init__(self, inventory: Inventory, memory: Recollection) -> None:
         self.inventory, self.memory = inventory, memory
         self.evidence = inventory.channel.weigh(memory.slots)
+        # A cut may have been a phone out. If that cost anything, the units that made it could never be replaced.
+        starts, ends = memory.cut_starts[:-1], memory.cut_ends[1:]
+        self.evidence.shared[starts] = self.evidence.skips[starts | ends] = 0
         self.costs = _LETTER - np.log(inventory.channel.chances)
         self.in_w = memory.tokens, memory.shares, memory.weights
         self.at_first, self.past = memory.held, memory.past
@@ -41,6 +45,21 @@ class Review:
         self.adopted = np.zeros(len(self.held))  # and those that it has in other units' rows
         self.barred = np.zeros(len(self.held), bool)
         self.refused: set[bytes] = set()
+
+    def challenge(self) -> None:
+        """Let in the strings that a learner with no units would now choose.
+
+        If every word has been cut in the wrong place, no one birth pays, since it would break both its neighbours.
+        """
+        held, novelty, self.inventory.novelty = self.held, self.inventory.novelty, 0.5
+        self.held, self.past = np.zeros(len(held)), np.zeros(len(held))
+        for _ in range(_ROUNDS):
+            self.chart = self.inventory.chart(self.memory.slots, self.evidence)
+            self._parse()
+            if not self._bear():
+                break
+        held, self.past = (np.pad(values, (0, len(self.held) - len(held))) for values in (held, self.memory.past))
+        self.held, self.inventory.novelty = np.maximum(held, self.held), novelty
 
     def run(self, fresh: Array) -> None:
         """`fresh` are the units that have been heard since the last review."""
@@ -68,6 +87,9 @@ class Review:
         support = np.maximum(recent, 0) + discount * np.maximum(past + self.adopted + np.minimum(recent, 0), 0)
         self.chances = self.inventory.chances(support * ~self.barred)
         self.tokens, self.best = tokens, _ = parse(self.chart, self.chances)
+        # A rare string at a cut may be the stump of a word.
+        rare = np.append(self.inventory.tokens, 0)[tokens.units] < _FEW
+        tokens.units[rare & (memory.cut_starts[tokens.starts] | memory.cut_ends[tokens.ends])] = NEW
         self.weights, self.owners = self.row_weights[memory.rows[tokens.starts]], memory.owners[tokens.starts]
         self.held = tokens.totals(self.weights * (self.owners < 0), len(past))
         self.adopted = tokens.totals(self.weights * ((self.owners >= 0) & (self.owners != tokens.units)), len(past))
@@ -98,7 +120,8 @@ class Review:
         risk = min(1.0, _SMALL_VOCABULARY * np.exp(typical)) ** 2
         rarity = np.clip(typical - chances, 0, _RAREST) * risk
         rivalled = np.clip(1 + more_words, 0, 1) * (lengths > 1)
-        bar = _BAR - _TO_STAY * (earlier > 0) - _SAFE * (1 - risk) + _PHRASE * np.maximum(more_words, 0)
+        bar = _BAR - _TO_STAY * (earlier > 0) - _SAFE * (1 - risk)
+        bar += (_PHRASE + _COLLOCATION * (1 - risk)) * np.maximum(more_words, 0)
         bar += rivalled * (
             _VARIANT * risk + _RARE_VARIANT * channel.doubt * rarity
         ) + _RARE_NOISE * channel.missing * rarity / lengths * np.minimum(1, _FEW / n_tokens)
@@ -126,10 +149,7 @@ class Review:
             new = unit < 0 or (self.chances[unit] == IMPOSSIBLE and not self.barred[unit])
             return bool(new and letters.tobytes() not in self.refused and inventory.phonotactics.vowels[letters].any())
 
-        # A unit that is so common may be a piece that several words share, and joining it gains little each time.
-        n_tokens = self.weights.sum()
-        hoped_for = np.log(1 / 8 if n_tokens > 100 and self.held.max() > 0.28 * n_tokens else 1 / 20)
-        standing = Standing(self.best - after[0], after, self.row_weights[memory.rows], n_tokens, hoped_for)
+        standing = Standing(self.best - after[0], after, self.row_weights[memory.rows], self.weights.sum())
         proposed = propose(memory.slots.heard, self.evidence, standing, self.costs, wanted)
         for letters, n_tokens in proposed:
             unit = inventory.unit_for(letters)
