@@ -19,6 +19,7 @@ from streamunits.nmf.buffer import Memory
 from streamunits.state import load, save
 from streamunits.symbols import GAP, SILENCE, require_phones
 from streamunits.units import Channel, FixedUnits, GrowingUnits, Inventory, PhoneTable, Phonotactics, Unit
+from streamunits.units.parsing import Tokens
 
 __all__ = ["Learner", "Unit", "Word"]
 
@@ -137,8 +138,8 @@ class Learner:
         if not len(heard := np.flatnonzero(slots.heard >= 0)):
             return []
         tokens, _ = inventory.parse(slots)
-        known = np.append(inventory.reported, False)[tokens.units]
-        tokens = tokens._make(column[known | (tokens.ends - tokens.starts > 1)] for column in tokens)
+        kept = np.append(inventory.reported, False)[tokens.units] | (tokens.ends - tokens.starts > 1)
+        tokens = Tokens(*(column[kept] for column in tokens))
         units = [unit if unit >= 0 and inventory.reported[unit] else None for unit in tokens.units.tolist()]
         owners = tokens.owners(slots.pauses)[heard].tolist()
         phones, spans, words = lattice.best_path(), slots.spans[heard].tolist(), []

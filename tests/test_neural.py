@@ -44,3 +44,13 @@ def test_the_shipped_model_beats_classic_whatever_the_chunks(clips, talk):
     assert error_rate(su.Recognizer("neural"), clips[:12]) < 0.7 * error_rate(su.Recognizer("classic"), clips[:12])
     whole, chunked = (fingerprint(su.Recognizer("neural").stream(audio)) for audio in (talk, np.array_split(talk, 99)))
     assert whole == chunked
+
+
+def test_features_are_the_same_on_any_number_of_threads(tiny, clips):
+    before, features = torch.get_num_threads(), []
+    for n_threads in (1, 3):
+        torch.set_num_threads(n_threads)
+        features.append(Neural(tiny[1], 2).analyse(clips[0][1]))
+        assert torch.get_num_threads() == n_threads
+    torch.set_num_threads(before)
+    np.testing.assert_array_equal(*features)

@@ -60,6 +60,15 @@ class TestBatch:
             assert now < last + 1e-4
             last = now
 
+    @pytest.mark.parametrize("seed", range(4))
+    def test_leaps_reach_as_low_in_fewer_iterations(self, seed):
+        data = random_matrix(seed)
+        quick, plain = (factorize(data, 4, starts=20, leaps=leaps) for leaps in (True, False))
+        assert quick.divergence == pytest.approx(divergence(data, quick.activations @ quick.dictionary), rel=1e-4)
+        assert quick.divergence <= 1.0001 * plain.divergence
+        quick, plain = (factorize(data, 4, 1, 0, 60, 0, leaps) for leaps in (True, False))
+        assert quick.divergence < plain.divergence
+
     def test_it_matches_scikit_learn_and_reports_its_true_divergence(self):
         from sklearn.decomposition import NMF
 

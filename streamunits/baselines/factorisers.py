@@ -58,7 +58,7 @@ class BatchRecipe:
     def units(self) -> list[Unit]:
         if not self._vectors.keys:
             return []
-        fit = factorize(self._vectors.matrix(), self.n_units, self.starts, self.seed, self.iterations)
+        fit = factorize(self._vectors.matrix(), self.n_units, self.starts, self.seed, self.iterations, leaps=False)
         self.divergence = fit.divergence / len(fit.activations)
         return describe_dictionary(list(self._vectors.keys), fit.dictionary, fit.activations.sum(axis=0))
 

@@ -15,7 +15,7 @@ from streamunits.nmf.batch import Factorization, descend
 from streamunits.nmf.updates import TINY, Rows, padded, share
 from streamunits.numerics import Array, kernel
 
-_POLISH_ITERATIONS, _ITERATIONS = 20, 60
+_POLISH_ITERATIONS, _ITERATIONS = 20, 40
 _TOLERANCE = 1e-4
 _LONGEST_PAST = 128  # in episodes
 
@@ -94,7 +94,7 @@ def _best_fit(
     for reuse in (_split_another, _take_the_unexplained) if len(dictionary) > 1 else ():
         trial, amounts = _loosened(best.dictionary, best.activations, 0.05)
         reuse(_free_a_unit(trial, amounts, rng), trial, amounts, rows, rng)
-        challenger = descend(rows, trial / trial.sum(axis=1, keepdims=True), amounts, _ITERATIONS, _TOLERANCE)
+        challenger = descend(rows, trial / trial.sum(axis=1, keepdims=True), amounts, _ITERATIONS, _TOLERANCE, True)
         best = min(best, challenger, key=lambda fit: fit.divergence)
     # Units keep the numbers of those that they most resemble.
     order = linear_sum_assignment(np.sqrt(dictionary) @ np.sqrt(best.dictionary).T, maximize=True)[1]

@@ -34,7 +34,8 @@ class Rows(NamedTuple):
 
     @classmethod
     def stack(cls, parts: "list[Rows]") -> "Rows":
-        offsets = np.cumsum(np.concatenate([[0], *(np.diff(part.offsets) for part in parts)]))
+        shifts = np.cumsum([0, *(len(part.values) for part in parts)]).tolist()
+        offsets = np.concatenate([[0], *(part.offsets[1:] + shift for part, shift in zip(parts, shifts, strict=False))])
         features, values = (np.concatenate([part[field] for part in parts]) for field in (1, 2))
         return cls.of(offsets, features, values)
 
