@@ -13,7 +13,7 @@ from streamunits.files import write_csv, write_json
 from streamunits.studies.file import Study
 from streamunits.studies.running import run_study
 
-_TEMPERATURES = [float(f"{temperature:.3g}") for temperature in np.geomspace(0.25, 100, 53)]
+_TEMPERATURES = [float(f"{temperature:.3g}") for temperature in np.geomspace(0.0625, 100, 65)]
 
 
 def fit(file: str | Path, people: str | Path, out: str | Path, **options: Any) -> dict[str, Any]:
