@@ -27,7 +27,7 @@ RUN_STATE = "state.zip"  # in the folder of a run
 MOST_GROWN = 100_000
 # Fitted on the exposure experiment of Frank et al. (2010) alone, by simulations/frank2010/fit.toml. The smoothing
 # was not fitted: it is one token.
-HUMAN: dict[str, Any] = {"buffer_seconds": 8, "half_life": 5000, "noise": 0.3, "temperature": 0.222, "smoothing": 1}
+HUMAN: dict[str, Any] = {"buffer_seconds": 0, "half_life": 1000, "noise": 0.1, "temperature": 1.77, "smoothing": 1}
 
 
 class Word(NamedTuple):

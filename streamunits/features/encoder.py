@@ -31,7 +31,7 @@ def load_encoder(encoder: str, layer: int) -> Any:
         raise InputError(f"{encoder}: the encoder cannot be loaded ({str(error).splitlines()[0]})") from error
     finally:
         transformers.logging.set_verbosity(verbosity)
-    if not hasattr(network.config, "conv_stride"):
+    if not hasattr(getattr(network, "feature_extractor", None), "conv_layers"):
         raise InputError(f"{encoder}: not a speech encoder of the wav2vec 2.0 family")
     require_count(f"the layer of {encoder}", layer, 1, len(network.encoder.layers))
     network.encoder.layers = network.encoder.layers[:layer]
