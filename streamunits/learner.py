@@ -25,6 +25,7 @@ __all__ = ["Learner", "Unit", "Word"]
 
 RUN_STATE = "state.zip"  # in the folder of a run
 MOST_GROWN = 100_000
+_PARTS = 0.05  # what a token that shares all of a test item's counts adds to its smoothing
 # Fitted on the exposure experiment of Frank et al. (2010) alone, by simulations/frank2010/fit.toml. The smoothing
 # was not fitted: it is one token.
 HUMAN: dict[str, Any] = {"buffer_seconds": 0, "half_life": 1000, "noise": 0.1, "temperature": 1.77, "smoothing": 1}
@@ -49,8 +50,8 @@ class Learner:
     word should have one; without it the learner works them out.
 
     `noise` is the rate at which it mishears the best path of what it learns from. `temperature` is how carelessly it
-    chooses between test items, and `smoothing` the tokens that any item seems to have had.
-    `Learner.human()` has those, and a memory, that fit people.
+    chooses between test items, and `smoothing` the tokens that any item seems to have had, or more if its parts are
+    known. `Learner.human()` has those, and a memory, that fit people.
     """
 
     def __init__(
@@ -152,9 +153,10 @@ class Learner:
         return words
 
     def familiarity(self, lattice: Lattice) -> float:
-        """Return the log of the tokens that the learner remembers of words like a test item, smoothed."""
-        slots = self._slots(lattice)
-        return math.log(self.smoothing + (self._units.inventory.tokens_like(slots) if len(slots.heard) else 0))
+        """Return the log of the tokens that the learner remembers of a test item as a single word, smoothed."""
+        slots, inventory = self._slots(lattice), self._units.inventory
+        whole, parts = (inventory.tokens_like(slots), inventory.tokens_sharing(slots)) if len(slots.heard) else (0, 0)
+        return math.log(whole + self.smoothing * (1 + _PARTS * parts))
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write all that the learner knows. The one that `load` returns carries on exactly as this one would."""

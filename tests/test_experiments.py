@@ -239,3 +239,13 @@ def test_brent_is_segmented_in_one_causal_pass(corpora, run, tmp_path):
     scores = {row["metric"]: float(row["value"]) for row in table(tmp_path / "out" / "curve.csv")}
     assert scores["token_fscore"] == pytest.approx(2 * len(found & true) / (len(found) + len(true)), abs=1e-5)
     assert scores["token_fscore"] >= 0.83 and scores["type_fscore"] >= 0.6
+
+
+def test_a_word_is_more_familiar_than_a_part_word_and_that_than_a_non_word():
+    learner = su.Learner(smoothing=1)
+    for said in material(words=INFANTS, tokens=180, sentence=4).said:
+        learner.learn_one(su.Lattice.from_phones(said.phones))
+    word, part, none, unheard = (
+        math.exp(learner.familiarity(su.Lattice.from_phones(item))) for item in ("tupiro", "pirogo", "dagotu", "xyz")
+    )
+    assert word > 45 > 2 > part > none > unheard == pytest.approx(1, abs=0.01)

@@ -13,8 +13,6 @@ from streamunits.units.readout import LONGEST_WORD, read_out
 from streamunits.units.shares import Table, deal, departures, shares_of, widen
 from streamunits.units.spellings import Spellings
 
-_PARTS = 0.05  # what a full overlap adds to a unit's likeness
-
 
 class Inventory:
     """A unit's number is free, and will be used again, while it has no spelling."""
@@ -69,19 +67,20 @@ class Inventory:
         return tokens, float(best[-1])
 
     def tokens_like(self, slots: Slots) -> float:
-        """Add up the units' tokens, each times its likelihood for the whole row over that of a perfect match.
-
-        A unit counts a little more as far as its column overlaps the row's counts, so that parts of it are known too.
-        """
+        """Add up the units' tokens, each times its likelihood for the whole row over that of a perfect match."""
         evidence = self.channel.weigh(slots)
         offsets, ends, units, scores = match(self.spellings.tree, evidence)
         noise, likeness = np.append(0, np.cumsum(evidence.skips)), np.zeros(len(self.tokens))
         scores = scores + np.repeat(noise[:-1], np.diff(offsets)) + noise[-1] - noise[ends]
         np.maximum.at(likeness, units, np.exp(scores - np.maximum(evidence.matches.max(axis=1), evidence.skips).sum()))
+        return float(self.tokens @ likeness)
+
+    def tokens_sharing(self, slots: Slots) -> float:
+        """Add up the units' tokens, each as far as its column overlaps the row's counts."""
         features, places = np.unique(slots.features, return_inverse=True)
         counts, units = np.bincount(places, slots.counts), np.flatnonzero(self.columns.sizes * self.tokens)
-        likeness[units] += _PARTS * (np.sqrt(self.columns.block(units, features) * counts / counts.sum()).sum(1)) ** 4
-        return float(self.tokens @ likeness)
+        overlaps = np.sqrt(self.columns.block(units, features) * counts / counts.sum()).sum(axis=1)
+        return float(self.tokens[units] @ overlaps**4)
 
     def assign(self, slots: Slots, tokens: Tokens, name_new: bool) -> tuple[Tokens, Array]:
         """Return the tokens as they are to be counted, and their shares. `name_new` gives new words units."""
