@@ -114,7 +114,7 @@ def test_the_human_setting_learns_less_and_tests_change_nothing():
             [[learner.familiarity(su.Lattice.from_phones(one.phones)) for one in pair] for pair in made.choices]
         )
         gaps.append(np.mean(scores[:, 0] - scores[:, 1]))
-        assert learner.units() == units and math.log(learner.smoothing) <= scores.min() < scores.max() < math.log(49)
+        assert learner.units() == units and math.log(learner.smoothing) <= scores.min() < scores.max() < math.log(47)
     assert gaps[0] > gaps[1] > 0
 
 

@@ -99,6 +99,13 @@ def test_random_phones_have_next_to_no_words():
     assert len(hear(su.Learner(), noisy_strings(list("abcdefghijklmnopqrst"), 1000, 0))) <= 2
 
 
+def test_words_are_found_in_an_unbroken_stream():
+    words, rng, learner = ["babupu", "bupada", "dutaba", "patubi", "pidabu", "tutibu"], random.Random(0), su.Learner()
+    for piece in cut_transcript("".join(rng.choices(words, k=500))):
+        learner.learn_one(piece)
+    assert sorted("".join(unit.phones) for unit in learner.units()) == words
+
+
 @pytest.mark.parametrize(
     ("language", "tokens"),
     [("babupu bupada dutaba patubi pidabu tutibu", 600), ("pabiku tibudo golatu daropi", 180)],
@@ -114,13 +121,13 @@ def test_the_words_of_an_unbroken_stream_are_found_and_the_cuts_leave_no_others(
         found = {"".join(unit.phones) for unit in learner.units()}
         assert found >= {*words}
         spurious += len(found) - len(words)
-    assert spurious <= 3
+    assert spurious == 0
 
 
 @pytest.mark.parametrize("start", [0, 6.5])
 def test_a_long_lattices_last_word_is_learned_whole_and_once(start):
-    learner, spelled = su.Learner(), lambda word: " ".join(word)
-    hear(learner, noisy_strings(list(map(spelled, ["pabiku", "tibudo", "golatu", "daropi"])), 60, 0))
+    learner = su.Learner()
+    hear(learner, noisy_strings(list(map(" ".join, ["pabiku", "tibudo", "golatu", "daropi"])), 60, 0))
     inventory, stream = learner._units.inventory, "pabikutibudogolatudaropi" * 3
     before = inventory.tokens.sum()
     cut = 65 if start else 66  # inside a word if the clock runs on, and else between two utterances
