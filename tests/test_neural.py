@@ -5,6 +5,8 @@ from test_recognizer import error_rate, fingerprint
 import streamunits as su
 from streamunits.features import Neural
 
+pytestmark = pytest.mark.extras
+
 torch = pytest.importorskip("torch", reason="the neural extra is not installed")
 transformers = pytest.importorskip("transformers", reason="the neural extra is not installed")
 

@@ -88,6 +88,7 @@ def test_the_summary_is_the_trials_means_and_intervals_and_text_stays_text(study
     assert "svg" in page.tags and "b" not in page.tags and all(link.startswith("#") for link in page.links)
 
 
+@pytest.mark.extras
 def test_results_are_the_same_on_one_worker_two_and_a_cluster(study, tmp_path):
     distributed = pytest.importorskip("distributed", reason="needs the cluster extra")
     text = PHONES + '[conditions.speech]\ntrials = 2\nmeasure.exposures = [12]\nhearing.form = "lattice"\n'
@@ -225,7 +226,7 @@ def test_ti_digits_names_give_words_and_speakers(tmp_path):
     assert (said.words, said.speaker, said.audio().seconds) == (("one", "oh", "zero", "nine"), "woman-ac", 0.1)
 
 
-@pytest.mark.parametrize("voice", ["flite:rms", "piper:en_US-john-medium"])
+@pytest.mark.parametrize("voice", ["flite:rms", pytest.param("piper:en_US-john-medium", marks=pytest.mark.extras)])
 def test_synthetic_speech_is_repeatable_and_follows_its_speed(voice):
     if voice.startswith("piper"):
         pytest.importorskip("piper", reason="needs the synthesis extra")

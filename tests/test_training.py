@@ -10,6 +10,7 @@ import streamunits as su
 from streamunits.acoustic import AcousticModel, Topology
 from streamunits.acoustic.precision import STRUCTURES
 from streamunits.corpora import read_lexicon
+from streamunits.evaluation import PhoneErrors, phone_errors
 from streamunits.features import MFCC, PLP
 from streamunits.training import Quiet, Recipe, Trainer, train
 from streamunits.training.augment import Condition
@@ -98,10 +99,13 @@ def test_another_language_from_a_kaldi_directory_with_plp_and_an_incomplete_lexi
     assert "skipped gone.wav" in finished.stderr
     recognizer = su.Recognizer(tmp_path / "model")
     assert recognizer.model.front_end == PLP() and recognizer.model.mixtures.means.shape[1] == 52
-    heard = [
-        " ".join(lattice.best_path()) for said, x in clips if "five" in said.words for lattice in recognizer.stream(x)
-    ]
-    assert np.mean(["fː ayː vː" in string for string in heard]) > 0.7
+    # About 0.22 of 350 phones are wrong, so rounding, which differs between processors, cannot decide it.
+    errors = PhoneErrors()
+    for said, samples in clips:
+        if "seven" not in said.words:
+            heard = [phone[:-1].upper() for lattice in recognizer.stream(samples) for phone in lattice.best_path()]
+            errors += phone_errors(heard, said.words, lexicon)
+    assert errors.phones > 300 and errors.rate < 0.4
     assert "already exists" in subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stderr
 
 
