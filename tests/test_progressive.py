@@ -74,9 +74,9 @@ def test_a_spare_unit_is_a_wrong_word():
 
 
 def test_beyond_its_limit_the_sample_is_even():
-    sample, lattice = HeardSample(400), su.Lattice.from_phones("a")
+    sample, lattice, learner = HeardSample(400), su.Lattice.from_phones("a"), su.Learner()
     for number in range(4000):
-        sample.add(None, [lattice], (number,))
+        sample.add(learner, [lattice], (number,))
     quarters = Counter(number // 1000 for (number,) in sample.words)
     assert len(sample.pieces) == len(set(sample.words)) == 400 and all(75 < quarters[n] < 125 for n in range(4))
 

@@ -1,13 +1,12 @@
 """A segmenter's lexicon: phone strings with counts, and the units that they are reported as."""
 
-from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from operator import attrgetter
 
 from streamunits.lexicon import Unit
-from streamunits.symbols import string_keys
+from streamunits.lexicon.unit import string_features
 
 Phones = tuple[str, ...]
 
@@ -23,8 +22,7 @@ class Entry:
     @cached_property
     def features(self) -> dict[str, float]:
         """The word's count vector, scaled to sum to 1, largest first."""
-        keys = string_keys(self.phones)
-        return {key: count / len(keys) for key, count in Counter(keys).most_common()}
+        return string_features(self.phones)
 
     @property
     def mass(self) -> float:

@@ -5,15 +5,18 @@ from streamunits.evaluation.curve import LearningCurve, Point
 from streamunits.evaluation.labelling import Labeller, Score
 from streamunits.evaluation.phone_errors import PhoneErrors, phone_errors
 from streamunits.evaluation.progressive import Follower
+from streamunits.evaluation.protocol import CheckedLearner, OnlineLearner
 from streamunits.evaluation.reference import Reference
 from streamunits.evaluation.segmentation import SegmentationScores
 from streamunits.evaluation.word_errors import map_units, word_error_rate
 
 __all__ = [
     "Agreement",
+    "CheckedLearner",
     "Follower",
     "Labeller",
     "LearningCurve",
+    "OnlineLearner",
     "PhoneErrors",
     "Point",
     "Reference",

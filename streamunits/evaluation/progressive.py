@@ -1,9 +1,10 @@
 """Progressive validation: the one loop that takes a learner through a stream, testing it before it learns."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from streamunits.evaluation.curve import LearningCurve
+from streamunits.evaluation.protocol import CheckedLearner, OnlineLearner
 from streamunits.evaluation.reference import Reference
 from streamunits.lattice import Lattice
 from streamunits.learner import Word
@@ -30,15 +31,15 @@ class Follower:
 
     def __init__(
         self,
-        learner: Any,
+        learner: OnlineLearner,
         curve: LearningCurve,
         segmenting: bool = True,
         word_errors: bool = True,
         on_words: Callable[[list[Word], float], None] | None = None,
     ) -> None:
-        self.learner, self.curve, self._on_words = learner, curve, on_words
-        self._segmenting = segmenting and hasattr(learner, "segment")
-        self._word_errors = word_errors and hasattr(learner, "segment")
+        self.learner, self.curve, self._on_words = CheckedLearner(learner), curve, on_words
+        self._segmenting = segmenting and self.learner.gives("segmentation")
+        self._word_errors = word_errors and self.learner.gives("word_errors")
 
     def hear(
         self, pieces: Sequence[Lattice], reference: Reference | None, before: float, after: float

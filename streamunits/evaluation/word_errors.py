@@ -7,9 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from streamunits.evaluation.protocol import CheckedLearner, OnlineLearner
 from streamunits.lattice import Lattice
-from streamunits.lattice.rows import PhoneRows
-from streamunits.learner import Learner
 from streamunits.numerics import Array, kernel
 from streamunits.state import saved
 
@@ -17,11 +16,6 @@ Units = Sequence[int | None]
 Transcripts = Sequence[Sequence[str]]
 
 MOST_UTTERANCES = 10_000
-
-
-def kept_form(learner: Any, lattice: Lattice) -> Any:
-    """Return what is kept of a lattice so that `learner.segment` can be given it again."""
-    return PhoneRows.of(lattice) if isinstance(learner, Learner) else lattice
 
 
 @saved("heard_sample", "most n_heard pieces words")
@@ -36,30 +30,30 @@ class HeardSample:
         self.pieces: list[list[Any]] = []
         self.words: list[tuple[str, ...]] = []
 
-    def add(self, learner: Any, pieces: Sequence[Lattice], words: tuple[str, ...]) -> None:
+    def add(self, learner: OnlineLearner, pieces: Sequence[Lattice], words: tuple[str, ...]) -> None:
         """Offer an utterance, by reservoir sampling."""
         self.n_heard += 1
+        kept_form = CheckedLearner(learner).kept_form
         if self.most is None or len(self.words) < self.most:
-            self.pieces.append([kept_form(learner, piece) for piece in pieces])
+            self.pieces.append(list(map(kept_form, pieces)))
             self.words.append(words)
         # Seeded by the count, so that a resumed run draws as an unbroken one.
         elif (place := random.Random(self.n_heard).randrange(self.n_heard)) < self.most:
-            self.pieces[place], self.words[place] = [kept_form(learner, piece) for piece in pieces], words
+            self.pieces[place], self.words[place] = list(map(kept_form, pieces)), words
 
-    def segmented(self, learner: Any) -> list[Units]:
+    def segmented(self, learner: OnlineLearner) -> list[Units]:
         """Return the units that the learner now hears in each utterance."""
-        return [[word.unit for piece in pieces for word in learner.segment(piece)] for pieces in self.pieces]
+        segment = CheckedLearner(learner).segment
+        return [[word.unit for piece in pieces for word in segment(piece)] for pieces in self.pieces]
 
-    def error_percent(self, learner: Any, test: "HeardSample | None" = None) -> float | None:
+    def error_percent(self, learner: OnlineLearner, test: "HeardSample | None" = None) -> float | None:
         """Pair units with words on these utterances, and count the errors in them, or in `test`.
 
-        There is no rate without true words, or for a learner that has no units.
+        There is no rate without true words.
         """
         if not any((test or self).words):
             return None
         heard = self.segmented(learner)
-        if not (hasattr(learner, "units") or any(unit is not None for own in heard for unit in own)):
-            return None
         names = map_units(heard, self.words)
         return 100 * word_error_rate(test.segmented(learner) if test else heard, (test or self).words, names)
 

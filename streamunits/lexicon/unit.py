@@ -1,5 +1,6 @@
 """A column of W as users see it, and the numbering of phones behind it."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -8,7 +9,7 @@ import numpy as np
 from streamunits.lexicon.readout import read_out_unscaled
 from streamunits.numerics import Array
 from streamunits.state import saved
-from streamunits.symbols import GAP, MOST_PHONES, feature_code, feature_key, require_inventory
+from streamunits.symbols import GAP, MOST_PHONES, feature_code, feature_key, require_inventory, string_keys
 
 LEAST_FEATURE = 0.001
 
@@ -19,6 +20,12 @@ class Unit:
     phones: tuple[str, ...]  # read out with no lexicon
     weight: float  # the part of all the counts that it has explained
     features: dict[str, float]  # the column, largest first, without the entries under 0.001
+
+
+def string_features(phones: Sequence[str]) -> dict[str, float]:
+    """Return a string's counts of phones and adjacent pairs, scaled to sum to 1, largest first."""
+    keys = string_keys(phones)
+    return {key: count / len(keys) for key, count in Counter(keys).most_common()}
 
 
 @saved("phone_table", "numbers")
