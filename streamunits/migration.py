@@ -106,7 +106,9 @@ def _upgraded(kind: str, fields: dict[str, Any]) -> Any:
             fields |= {"progress": {}, "known_by_ids": set(fields["hashes"].values()), "stream_place": None}
         case "curve":  # it counted no tokens, and kept no speech to count word errors in
             heard = Record("heard_sample", {"most": 10_000, "n_heard": 0, "pieces": [], "words": []})
-            fields |= {"tokens": {}, "acquired_tokens": {}, "heard": heard}
+            fields |= {"tokens": {}, "acquired_tokens": {}, "heard": heard, "pronunciations": {}}
+            history = ("since", "counts_at_births", "recent_counts", "cuts", "strings")
+            fields["history"] = Record("unit_history", {name: {} for name in history})
         case "vocabulary":
             verdict = True if fields["english"] else None
             evidence = Record("english_evidence", {"edits": 0, "phones": 0, "verdict": verdict})

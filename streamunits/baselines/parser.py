@@ -3,12 +3,12 @@
 import math
 import random
 from collections import defaultdict
+from collections.abc import Iterator
 
 import numpy as np
 
 from streamunits.baselines.segmenter import Parts, Segmenter, joined, require_positive
-from streamunits.baselines.word_list import Entry, Phones, as_units
-from streamunits.lexicon import Unit
+from streamunits.baselines.word_list import Entry, Phones
 
 _LONGEST_CHUNK = 12  # parts, of one that shapes perception
 
@@ -43,11 +43,13 @@ class Parser(Segmenter):
         self._holding: dict[Phones, np.ndarray] = defaultdict(self._no_rows)  # the rows whose chunks have each part
         self._n_made = 0
 
-    def units(self) -> list[Unit]:
-        """Return the chunks that shape perception, strongest first."""
-        for row, (_, entry) in self._chunks.items():
-            entry.count = float(self._weights[row])
-        return as_units(entry for chunk, entry in self._chunks.values() if self._shapes_perception(chunk))
+    def _reported(self) -> Iterator[Entry]:
+        """Yield the chunks that shape perception."""
+        weights = self._weights.tolist()
+        for row, (chunk, entry) in self._chunks.items():
+            if weights[row] >= self.threshold and self._shapes_perception(chunk):
+                entry.count = weights[row]
+                yield entry
 
     def _number(self, word: Phones) -> int | None:
         chunk = self._parts(word)

@@ -1,10 +1,10 @@
 """What the causal models of word segmentation share. They hear the best path, a stretch between pauses at a time."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import groupby, pairwise
 
-from streamunits.baselines.word_list import Phones, WordList
+from streamunits.baselines.word_list import Entry, Phones, WordList, as_units
 from streamunits.errors import require_number
 from streamunits.lattice import Lattice
 from streamunits.learner import Word
@@ -58,7 +58,14 @@ class Segmenter(ABC):
 
     def units(self) -> list[Unit]:
         """Return the lexicon, strongest first."""
-        return self._lexicon.units()
+        return as_units(self._reported())
+
+    def spellings(self) -> dict[int, Phones]:
+        """Return only the units' `phones`, by number, which is quicker."""
+        return {entry.number: entry.phones for entry in self._reported()}
+
+    def _reported(self) -> Iterable[Entry]:
+        return self._lexicon.reported
 
     def _number(self, word: Phones) -> int | None:
         return self._lexicon.number(word)

@@ -1,5 +1,6 @@
 """A segmenter's lexicon: phone strings with counts, and the units that they are reported as."""
 
+from bisect import insort
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -53,6 +54,7 @@ class WordList:
     def __init__(self, least_count: float) -> None:
         self.least_count = least_count
         self.entries: dict[Phones, Entry] = {}
+        self.reported: list[Entry] = []  # in order of number
         self.trie = TrieNode()
 
     def add(self, word: Phones) -> None:
@@ -62,7 +64,9 @@ class WordList:
             for phone in word:
                 node = node.children.get(phone) or node.children.setdefault(phone, TrieNode())
             node.entry = self.entries[word] = Entry(len(self.entries), word)
-        self.entries[word].count += 1
+        (entry := self.entries[word]).count += 1
+        if entry.count - 1 < self.least_count <= entry.count:
+            insort(self.reported, entry, key=attrgetter("number"))
 
     def count(self, word: Phones) -> float:
         """Return a word's count, which is 0 if it is unknown."""
@@ -82,7 +86,3 @@ class WordList:
             if node.entry:
                 found.append(node.entry)
         return found
-
-    def units(self) -> list[Unit]:
-        """Return the reported words, strongest first."""
-        return as_units(entry for entry in self.entries.values() if entry.count >= self.least_count)

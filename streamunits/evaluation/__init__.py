@@ -1,5 +1,6 @@
 """Measures of what was heard and learned. Only here, and in training, are words and lexicons known."""
 
+from streamunits.evaluation.acquisition import Acquisition
 from streamunits.evaluation.choices import Agreement, choice_probability
 from streamunits.evaluation.curve import LearningCurve, Point
 from streamunits.evaluation.labelling import Labeller, Score
@@ -11,6 +12,7 @@ from streamunits.evaluation.segmentation import SegmentationScores
 from streamunits.evaluation.word_errors import map_units, word_error_rate
 
 __all__ = [
+    "Acquisition",
     "Agreement",
     "CheckedLearner",
     "Follower",

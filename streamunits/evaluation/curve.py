@@ -3,7 +3,10 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
+from streamunits.evaluation.acquisition import Acquisition, UnitHistory
 from streamunits.evaluation.labelling import Label, Labeller, Score
+from streamunits.evaluation.protocol import CheckedLearner, OnlineLearner
+from streamunits.evaluation.reference import Reference
 from streamunits.evaluation.segmentation import SegmentationScores
 from streamunits.evaluation.word_errors import MOST_UTTERANCES, HeardSample
 from streamunits.learner import Unit, Word
@@ -25,12 +28,12 @@ class Point(NamedTuple):
 
 @saved(
     "curve",
-    "points tokens acquired acquired_tokens labels score segmentation heard",
+    "points tokens acquired acquired_tokens labels score segmentation heard history pronunciations",
     n_phones="_n_phones",
     n_explained="_n_explained",
 )
 class LearningCurve:
-    """It is handed copies of the units, never the learner, and so cannot change what is learned.
+    """Measures against exposure. It only reads the learner, and so cannot change what is learned.
 
     Without a `labeller`, only the measures that need no pronunciations are taken. At most `most_kept` utterances are
     kept for the word error rate.
@@ -42,12 +45,14 @@ class LearningCurve:
         self.labeller = labeller
         self.points: list[Point] = []
         self.tokens: dict[str, int] = {}  # of each true word so far
-        self.acquired: dict[str, float] = {}  # the seconds from which each word has been found at every point
+        self.acquired: dict[str, float] = {}  # the seconds from which each word has been found at every look
         self.acquired_tokens: dict[str, int] = {}  # its tokens until then
         self.labels: list[Label] = []  # of the latest units
         self.score: Score | None = None
         self.segmentation = SegmentationScores()
         self.heard = HeardSample(most_kept)
+        self.history = UnitHistory()
+        self.pronunciations: dict[str, tuple[str, ...]] = {}  # of each word's first token, where the reference has them
         self._n_phones = self._n_explained = 0
 
     def due(self, seconds: float) -> bool:
@@ -67,9 +72,40 @@ class LearningCurve:
 
     def count(self, words: Iterable[str]) -> None:
         """Note the true words of an utterance."""
-        tokens = self.tokens
+        tokens, recent = self.tokens, self.history.recent_counts
         for word in words:
-            tokens[word] = tokens.get(word, 0) + 1
+            tokens[word] = recent[word] = tokens.get(word, 0) + 1
+
+    def note_pronunciations(self, reference: Reference) -> None:
+        """Keep the true phones of any words that have none yet."""
+        for place, word in enumerate(reference.words):
+            if word not in self.pronunciations and (phones := reference.phones_of(place)):
+                self.pronunciations[word] = phones
+
+    def look(self, learner: CheckedLearner, words: Sequence[Word], seconds: float) -> None:
+        """Note which words the learner knows, after it has learned from a piece that it segmented as `words`."""
+        if score := self.history.look(learner, words, seconds, self.labeller):
+            self._note_found(score, seconds)
+
+    def acquisitions(self, learner: OnlineLearner) -> list[Acquisition]:
+        """Return a row for each true word, the earliest acquired first, and then the most frequent.
+
+        The times are exact if a `Follower` was asked for `acquisition`. This changes nothing, so it can be called at
+        any exposure.
+        """
+        checked, vocabulary = CheckedLearner(learner), self.labeller.vocabulary if self.labeller else {}
+        unpronounced = [word for word in self.tokens if word not in vocabulary]
+        paired = self.history.paired(checked, self.heard) if unpronounced and checked.has("segment") else {}
+        rows = []
+        for word in (*vocabulary, *unpronounced):
+            if word in vocabulary:
+                phones, date = vocabulary[word][0], (self.acquired.get(word), self.acquired_tokens.get(word))
+            else:
+                phones, date = self.pronunciations.get(word, ()), paired.get(word, (None, None))
+            rows.append(
+                Acquisition(word, " ".join(phones) or None, len(phones) or None, self.tokens.get(word, 0), *date)
+            )
+        return sorted(rows, key=lambda row: (row.acquired_seconds is None, row.acquired_seconds, -row.tokens, row.word))
 
     def measure(self, units: Sequence[Unit], seconds: float, utterances: int) -> None:
         """Add a point of each metric that the units, and the segmentations so far, can give."""
@@ -93,10 +129,7 @@ class LearningCurve:
             return {}
         self.labels = self.labeller.label_all([unit.features for unit in units])
         self.score = score = self.labeller.score(self.labels)
-        missed = set(score.missed)
-        found = [word for word in self.labeller.vocabulary if word not in missed]
-        self.acquired = {word: self.acquired.get(word, seconds) for word in found}
-        self.acquired_tokens = {word: self.acquired_tokens.get(word, self.tokens.get(word, 0)) for word in found}
+        self._note_found(score, seconds)
         readout_errors = self.labeller.score(unit.phones for unit in units).errors
         return dict(zip(_LABELLING, (score.errors, score.spurious, readout_errors), strict=True))
 
@@ -104,3 +137,12 @@ class LearningCurve:
         """Go on with another labeller, and drop all that the last one found."""
         self.labeller, self.score, self.labels, self.acquired, self.acquired_tokens = labeller, None, [], {}, {}
         self.points = [point for point in self.points if point.metric not in _LABELLING]
+
+    def _note_found(self, score: Score, seconds: float) -> None:
+        assert self.labeller
+        found = self.labeller.vocabulary.keys() - score.missed
+        for word in self.acquired.keys() - found:
+            del self.acquired[word]
+            self.acquired_tokens.pop(word, None)
+        for word in sorted(found - self.acquired.keys()):
+            self.acquired[word], self.acquired_tokens[word] = seconds, self.tokens.get(word, 0)

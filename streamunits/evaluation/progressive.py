@@ -1,6 +1,7 @@
 """Progressive validation: the one loop that takes a learner through a stream, testing it before it learns."""
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from streamunits.evaluation.curve import LearningCurve
@@ -24,8 +25,9 @@ class Step(NamedTuple):
 class Follower:
     """Gives a learner its lattices, and keeps in `curve` all that is known of the true words.
 
-    The learner needs `learn_one`. Its `segment` is used if it has one. `segmenting` and `word_errors`
-    say whether to prepare for those measures. `on_words` sees each piece's words, and the exposure, before the
+    The learner meets `evaluation.protocol`. `segmenting`, `word_errors` and `acquisition` say whether to prepare for
+    those measures, as far as it can give them. With `acquisition` its units are looked at after every piece, and
+    `curve.acquisitions(learner)` has exact times. `on_words` sees each piece's words, and the exposure, before the
     learner learns from it. The follower has no state of its own, so a saved curve can go on with a new one.
     """
 
@@ -36,10 +38,14 @@ class Follower:
         segmenting: bool = True,
         word_errors: bool = True,
         on_words: Callable[[list[Word], float], None] | None = None,
+        acquisition: bool = False,
     ) -> None:
         self.learner, self.curve, self._on_words = CheckedLearner(learner), curve, on_words
         self._segmenting = segmenting and self.learner.gives("segmentation")
-        self._word_errors = word_errors and self.learner.gives("word_errors")
+        self._acquisition = acquisition and self.learner.gives("acquisition")
+        # Words with no pronunciations are dated by their units, which are found as for the word errors.
+        self._keeping = (word_errors or (acquisition and not curve.labeller)) and self.learner.gives("word_errors")
+        self._tallying = self._acquisition and not self.learner.has("units")
 
     def hear(
         self, pieces: Sequence[Lattice], reference: Reference | None, before: float, after: float
@@ -49,27 +55,35 @@ class Follower:
         `before` is the exposure at second 0 of the pieces' clock, and `after` that at the utterance's end.
         With no pieces there is one step.
         """
-        learner, curve = self.learner, self.curve
-        long = reference is not None and len(pieces) > 1 and len(reference.words) > _MOST_WORDS_UNDIVIDED
-        divided = reference.by_piece(pieces) if reference and long and self._word_errors else None
+        learner, curve, true_words = self.learner, self.curve, reference.words if reference else ()
+        long = len(pieces) > 1 and len(true_words) > _MOST_WORDS_UNDIVIDED
+        divided = reference.by_piece(pieces) if reference and len(pieces) > 1 else None
+        # Words that cannot be placed in a piece are counted with the last.
+        counted = divided if divided and tuple(chain(*divided)) == true_words else [()] * len(pieces[1:]) + [true_words]
         said: list[Word] = []
         words: list[Word] = []
         for number, piece in enumerate(pieces, 1):
             seconds = after if number == len(pieces) else before + float(piece.node_seconds[-1])
-            if self._segmenting:
+            if self._segmenting or self._tallying:
                 said += (words := learner.segment(piece))
                 curve.observe(words)
                 if self._on_words:
                     self._on_words(words, seconds)
             learner.learn_one(piece)
-            if divided:
+            curve.count(counted[number - 1])
+            if self._acquisition:
+                curve.look(learner, words, seconds)
+            if divided and long and self._keeping:
                 curve.heard.add(learner, [piece], divided[number - 1])
             if number < len(pieces):
                 yield Step(words, seconds, False)
+        if not pieces:
+            curve.count(true_words)
         if reference:
-            curve.count(reference.words)
+            if self._acquisition and not curve.labeller:
+                curve.note_pronunciations(reference)
             if self._segmenting:
                 curve.segmentation.add_utterance(said, reference, pieces)
-            if self._word_errors and not long:
+            if self._keeping and not long:
                 curve.heard.add(learner, pieces, reference.words)
         yield Step(words, after, True)

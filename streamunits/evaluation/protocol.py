@@ -14,14 +14,16 @@ import math
 import reprlib
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
-from itertools import accumulate, pairwise
+from itertools import accumulate, chain, pairwise
 from numbers import Integral, Real
 from typing import Any, Literal, Protocol
 
+from streamunits.baselines.segmenter import Segmenter
 from streamunits.errors import InputError, require_number
 from streamunits.lattice import Lattice
 from streamunits.lattice.rows import PhoneRows
 from streamunits.learner import Learner, Unit, Word
+from streamunits.lexicon.model import Model
 from streamunits.lexicon.unit import string_features
 from streamunits.symbols import SILENCE
 
@@ -145,6 +147,8 @@ class CheckedLearner:
     def lexicon(self) -> list[Unit | tuple[str, ...]]:
         """Return what `units()` gives, checked and without repeats. Strings of phones are left as they are."""
         items = self._items("units", self._call("units"))
+        if set(map(type, items)) <= {tuple, list} and _are_plain(chain.from_iterable(items)):  # usual, and quick
+            return list(dict.fromkeys(filter(None, map(tuple, items))))
         if not all(isinstance(item, Unit) for item in items):
             return list(dict.fromkeys(phones for item in items if (phones := self._phones("units", item))))
         for unit in items:
@@ -154,6 +158,15 @@ class CheckedLearner:
         if len({unit.number for unit in items}) < len(items):
             raise self._refusal("units", [unit.number for unit in items], "units with different numbers")
         return items
+
+    def strings(self) -> dict[int, tuple[str, ...]] | None:
+        """Return the phones of each unit, by number, if the model is a baseline whose units are no more than those."""
+        own = isinstance(self.model, Segmenter) and type(self.model).units is Segmenter.units
+        return self.model.spellings() if own else None
+
+    def growing_model(self) -> Model | None:
+        """Return what `units()` is read from, if the model is our learner and finds its own number of units."""
+        return self.model._units.model if self._native and self.model.n_units == "auto" else None
 
     def kept_form(self, lattice: Lattice) -> Lattice | PhoneRows:
         """Return the least that must be kept of a lattice for `segment` to be given it again."""
@@ -206,6 +219,15 @@ def string_number(phones: tuple[str, ...]) -> int:
 def string_unit(phones: Sequence[str], weight: float = 0.0) -> Unit:
     """Return the unit that is just this string. Its features are the string's counts of phones and adjacent pairs."""
     return Unit(string_number(tuple(phones)), tuple(phones), weight, string_features(phones))
+
+
+def _are_plain(phones: Iterable[Any]) -> bool:
+    """Say whether these are all names of phones, and none is silence."""
+    try:
+        names = set(phones)
+    except TypeError:
+        return False
+    return SILENCE not in names and all(isinstance(name, str) for name in names)
 
 
 def _is_finite(value: Any) -> bool:

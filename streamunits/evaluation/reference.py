@@ -30,6 +30,16 @@ class Reference(NamedTuple):
             return None
         return cls(tuple(map(spelling, utterance.words)), times=utterance.times)
 
+    def phones_of(self, place: int) -> tuple[str, ...]:
+        """Return the true phones of the word at this place, or none if they are not known."""
+        if self.phones:
+            return tuple(self.phones[place])
+        if self.times and self.times.phones and len(self.times.words) == len(self.words):
+            start, end, _ = self.times.words[place]
+            phones = self.times.phones
+            return tuple(phone.label for phone in phones[count_before(phones, start) : count_before(phones, end)])
+        return ()
+
     def within(self, start: float, end: float) -> "Reference | None":
         """Return the part that was said between two times, which is known only from `times`."""
         if self.times is None:

@@ -3,7 +3,7 @@
 import random
 from collections.abc import Hashable, Iterable, Sequence
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -58,25 +58,39 @@ class HeardSample:
         return 100 * word_error_rate(test.segmented(learner) if test else heard, (test or self).words, names)
 
 
-def map_units(heard: Sequence[Units], said: Transcripts) -> dict[int, str]:
-    """Pair units with words one to one, the best match first. Of equal matches, what came first wins.
+class Pair(NamedTuple):
+    """The word that a unit is paired with, the tokens that they share, and Dice's coefficient, from 0 to 1."""
 
-    The match is Dice's coefficient: the lesser of the two counts in each utterance, summed, over the two totals.
+    word: str
+    shared: int
+    dice: float
+
+
+def map_units(heard: Sequence[Units], said: Transcripts) -> dict[int, str]:
+    """Return the word that `pair_units` gives each unit.
 
     >>> map_units([[5, 7], [5], [7, 7, None]], [["a", "b"], ["a"], ["b", "b"]])
     {5: 'a', 7: 'b'}
     """
+    return {unit: pair.word for unit, pair in pair_units(heard, said).items()}
+
+
+def pair_units(heard: Sequence[Units], said: Transcripts) -> dict[int, Pair]:
+    """Pair units with words one to one, the best match first. Of equal matches, what came first wins.
+
+    The match is Dice's coefficient: the lesser of the two counts in each utterance, summed, over their mean total.
+    """
     (units, unit_codes), (words, word_codes) = _numbered(heard), _numbered(said)
     shared = _shared_tokens(unit_codes, _offsets(heard), word_codes, _offsets(said), len(words))
     pairs, counts = np.unique(shared, return_counts=True)
-    pair_units, pair_words = np.divmod(pairs, max(len(words), 1))
-    dice = counts / (np.bincount(unit_codes)[pair_units] + np.bincount(word_codes)[pair_words])
+    their_units, their_words = np.divmod(pairs, max(len(words), 1))
+    dice = 2 * counts / (np.bincount(unit_codes)[their_units] + np.bincount(word_codes)[their_words])
     order = np.argsort(-dice, kind="stable")
-    names: dict[int, str] = {}
+    names: dict[int, Pair] = {}
     taken: set[int] = set()
-    for unit, word in zip(pair_units[order].tolist(), pair_words[order].tolist(), strict=True):
+    for at, unit, word in zip(order.tolist(), their_units[order].tolist(), their_words[order].tolist(), strict=True):
         if word not in taken and units[unit] is not None and units[unit] not in names:
-            names[units[unit]] = words[word]
+            names[units[unit]] = Pair(words[word], int(counts[at]), float(dice[at]))
             taken.add(word)
     return names
 

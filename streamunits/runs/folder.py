@@ -17,7 +17,7 @@ from streamunits.errors import InputError, Interrupted
 from streamunits.files import sha256, write_json
 from streamunits.learner import RUN_STATE
 from streamunits.runs.listening import Listener
-from streamunits.runs.ownership import CHANGING, RECORD, files_under, read_record, replaceable
+from streamunits.runs.ownership import CHANGING, FIGURES, RECORD, files_under, read_record, replaceable
 
 _LEFT_BY_A_KILL = re.compile(r"\.[0-9a-f]{32}\.partial|\.unfinished-\w{8}")
 _LIBRARIES = ("streamunits", "numpy", "scipy", "numba", "river", "av", "soundfile", "soxr")
@@ -99,7 +99,8 @@ def staged(out: Path, command: str, record: Callable[[], dict[str, Any]]) -> Ite
         files = [path.relative_to(folder) for path in files_under(folder)]
         write_record(folder, record(), (folder / file for file in files))
         # Looked for again, since the folder may have changed during a long run.
-        earlier = replaceable(out, command, [path.name for path in folder.iterdir()])
+        names = {file.as_posix() if file.parts[0] == FIGURES else file.parts[0] for file in files}
+        earlier = replaceable(out, command, sorted(names))
         # In this order, whatever a kill leaves is listed in the `run.json` beside it.
         for path in earlier:
             path.unlink()

@@ -12,7 +12,7 @@ from typing import Any
 from streamunits.acoustic.shipped import name_when_saved
 from streamunits.corpora import Utterance
 from streamunits.errors import InputError, require_number
-from streamunits.evaluation import Follower, LearningCurve, Point, Reference
+from streamunits.evaluation import Acquisition, Follower, LearningCurve, Point, Reference
 from streamunits.files import write_csv
 from streamunits.formats.lexicon import DATA
 from streamunits.formats.reading import Reading
@@ -158,7 +158,7 @@ class _Session:
         self.files: WordFiles | None = None
         self.saved_at = time.monotonic()
         run.curve.labeller = run.vocabulary.labeller()
-        self.follower = Follower(run.learner, run.curve, on_words=self._tell_words if tell else None)
+        self.follower = Follower(run.learner, run.curve, on_words=self._tell_words if tell else None, acquisition=True)
         self.heard: Heard | None = None  # what is being learned from
         self.stream: tuple[Utterance, Reference | None] | None = None  # the latest one, with all its words
         listener.keep_audio, listener.at_rest = run.clips is not None, self._save_if_due
@@ -196,6 +196,11 @@ class _Session:
         write_units(out / "units.json", units)
         rows = ((round(p.seconds, 3), p.utterances, p.metric, round(p.value, 5)) for p in run.curve.points)
         write_csv(out / "curve.csv", [Point._fields, *rows])
+        words = run.curve.acquisitions(run.learner)
+        rounded = (
+            row._replace(acquired_seconds=row.acquired_seconds and round(row.acquired_seconds, 3)) for row in words
+        )
+        write_csv(out / "acquisition.csv", [Acquisition._fields, *rounded])
         write_report(out / "report.html", listener, units, run.curve, settings, command == "demo", run.clips)
         unevaluated = sorted(run.vocabulary.unpronounced)
         record = describe_run(command, listener, settings, words_not_evaluated=unevaluated)

@@ -14,11 +14,18 @@ from streamunits.learner import RUN_STATE
 RECORD = "run.json"
 CHANGING = "changing"  # stands in a record for the hash of a file that a run is writing
 WORD_FILES = ("segmented.txt", "utterances.txt", "words.csv")
-LEARNED = ("units.json", *WORD_FILES, "curve.csv", "report.html", RUN_STATE)
+_FIRST_LEARNED = ("units.json", *WORD_FILES, "curve.csv", "report.html", RUN_STATE)  # all that release 0.1.0 wrote
+FIGURES = "figures"  # a folder that may hold the user's own figures too
+LEARNED = (*_FIRST_LEARNED, "acquisition.csv")
 GROWING = (*WORD_FILES, RUN_STATE)  # the others are written only as a run of `learn` ends
 SEGMENTED = ("units.json", *WORD_FILES, "classes.txt", "textgrids")
 DECODED = {"slf": ("phones.txt", "lattices"), "kaldi": ("phones.txt", "lattices.lat", "symbols.txt")}
 STUDIED = ("results.csv", "summary.csv", "agreement.csv", "effects.csv", "report.html")
+
+
+def figure_files(*names: str) -> tuple[str, ...]:
+    """Return the paths, within a folder of results, of each figure's drawing and of its data."""
+    return tuple(f"{FIGURES}/{file_name(name)}.{suffix}" for name in names for suffix in ("pdf", "csv"))
 
 
 def read_record(out: Path) -> dict[str, Any]:
@@ -47,6 +54,8 @@ def replaceable(out: Path, command: str, names: Sequence[str], inputs: Iterable[
     record = read_record(out)
     own = {path for path in _written(out, command, record) if path.is_file() and not path.is_symlink()}
     in_the_way = [path for name in (*names, RECORD) for path in files_under(out / name)]
+    folders = sorted({(out / name).parent for name in names} - {out})
+    in_the_way += [path for path in folders if path.is_symlink() or path.is_file()]
     require_no_input([*own, *in_the_way], inputs)
     for path in in_the_way:
         if path not in own:
@@ -89,8 +98,9 @@ def _written(out: Path, command: str, record: dict[str, Any]) -> Iterator[Path]:
                     yield path
     elif command in ("learn", "demo"):
         # Release 0.1.0 listed no files. A run that was killed has left a state, but no record.
-        if (same and record.get("utterances")) or ((same or not record) and _is_run_state(out / RUN_STATE)):
-            yield from (out / name for name in LEARNED)
+        version = _run_state_version(out / RUN_STATE)
+        if (same and record.get("utterances")) or ((same or not record) and version):
+            yield from (out / name for name in (LEARNED if version == 2 else _FIRST_LEARNED))
     elif same and record.get("utterances", True):
         yield from _unlisted(out, command, record)
 
@@ -109,11 +119,11 @@ def _unlisted(out: Path, command: str, record: dict[str, Any]) -> Iterator[Path]
         yield from (out / name for name in STUDIED)
 
 
-def _is_run_state(path: Path) -> bool:
-    """Tell the state of a run, of either format, from a learner that the user saved and from any other file."""
+def _run_state_version(path: Path) -> int | None:
+    """Return the format of a run's state, or None for a learner that the user saved and for any other file."""
     try:
         with zipfile.ZipFile(path) as archive, archive.open("state.json") as tree:
             start = tree.read(200)
     except (OSError, zipfile.BadZipFile, KeyError, RuntimeError):
-        return False
-    return b'{"record": "run"' in start or b'"streamunits.runs.learning", "Run"' in start
+        return None
+    return 2 if b'{"record": "run"' in start else 1 if b'"streamunits.runs.learning", "Run"' in start else None
