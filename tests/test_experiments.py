@@ -149,7 +149,7 @@ def test_a_study_reports_agreement_effects_and_ages_of_acquisition(tmp_path):
     fitted = ["tokens=8"]
     published.People.accuracy = { "tokens=8" = 55, "tokens=30" = 60, "tokens=180" = 80 }
     effects.up = { condition = "tokens=180", against = "tokens=8" }
-    effects.chance = { condition = "tokens=180", against = 50, expect = "equal" }"""
+    effects.chance = { condition = "tokens=180", against = 50, expect = "equal", margin = 5 }"""
     (tmp_path / "study.toml").write_text(STUDY + more)
     means = {row[:3]: row.mean for row in run_study(tmp_path / "study.toml", tmp_path)}
     model = [means["forward", f"tokens={n}", "accuracy"] for n in (8, 30, 180)]

@@ -1,7 +1,7 @@
 """Make up a language, and a stream of it."""
 
 import random
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from streamunits.errors import InputError
 
@@ -44,3 +44,23 @@ def stream(frequencies: Sequence[float], n_tokens: int, repeats: bool, rng: rand
             said += rng.choices(words, odds if any(odds) else left)
         left[said[-1]] -= 1
     return said[1:]
+
+
+def divide(string: str, parts: Collection[str], where: str) -> list[str]:
+    """Divide a string into the given parts. Where there are several ways, the last part is as long as it can be.
+
+    >>> divide("abcab", ["ab", "abc", "c"], "among the words")
+    ['abc', 'ab']
+    """
+    lengths, last = sorted({len(part) for part in parts}), {0: ""}  # the part that ends at each place
+    for start in range(len(string)):
+        for length in lengths if start in last else ():
+            if (part := string[start : start + length]) in parts:
+                last.setdefault(start + len(part), part)
+    if (end := max(last)) < len(string):
+        raise InputError(f"nothing {where} matches the start of {string[end : end + 20]!r}")
+    found = []
+    while end:
+        found.append(last[end])
+        end -= len(last[end])
+    return found[::-1]

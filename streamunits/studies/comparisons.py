@@ -1,14 +1,17 @@
 """Set a study's results beside published figures, and see whether its effects are there."""
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from streamunits.evaluation import Agreement
-from streamunits.studies.file import Study
+from streamunits.studies.file import Effect, Study
 from streamunits.studies.tables import Result, Summary, greatest, interval, split_condition
 
 
 class Comparison(NamedTuple):
+    """A row of `agreement.csv`."""
+
     learner: str
     source: str
     metric: str
@@ -28,6 +31,8 @@ class Finding(NamedTuple):
     low: float | None
     high: float | None
     verdict: str
+    expect: str
+    margin: float
 
 
 def published(study: Study, summary: Sequence[Summary]) -> list[Summary]:
@@ -43,6 +48,7 @@ def published(study: Study, summary: Sequence[Summary]) -> list[Summary]:
 
 
 def compare(study: Study, summary: Sequence[Summary]) -> list[Comparison]:
+    """Set each learner's means beside the published ones, for each curve."""
     figures: dict[tuple[str, str], list[Summary]] = {}
     for figure in published(study, summary):
         figures.setdefault((figure.condition, figure.metric), []).append(figure)
@@ -58,6 +64,7 @@ def compare(study: Study, summary: Sequence[Summary]) -> list[Comparison]:
 
 
 def findings(study: Study, results: Sequence[Result]) -> Iterator[Finding]:
+    """Yield each effect's verdict for each learner."""
     for name, effect in study.effects.items():
         values: dict[str, dict[str, dict[int, float]]] = {}
         for result in results:
@@ -72,10 +79,20 @@ def findings(study: Study, results: Sequence[Result]) -> Iterator[Finding]:
             )
             if differences := [first[trial] - second[trial] for trial in first if trial in second]:
                 mean, low, high = interval(differences, *limits)
-                if low is None or high is None:
-                    yield Finding(learner, name, mean, low, high, "too few trials")
-                    continue
-                holds = {"higher": low > effect.margin, "not lower": high >= 0, "equal": low <= 0 <= high}[
-                    effect.expect
-                ]
-                yield Finding(learner, name, mean, low, high, "reproduced" if holds else "not reproduced")
+                yield Finding(learner, name, mean, low, high, verdict(effect, low, high), effect.expect, effect.margin)
+
+
+def verdict(effect: Effect, low: float | None, high: float | None) -> str:
+    """An effect is reproduced if the whole interval lies where it is expected, and not reproduced if none of it does.
+
+    For "equal" that is the two one-sided tests of equivalence, and for "not lower" the test of non-inferiority.
+    """
+    if low is None or high is None:
+        return "undecided"
+    least = effect.margin if effect.expect == "higher" else -abs(effect.margin)
+    most = abs(effect.margin) if effect.expect == "equal" else math.inf
+    if least < low and high < most:
+        return "reproduced"
+    # A difference of exactly the margin is not higher than it, but is no evidence against the other two.
+    refuted = high <= least if effect.expect == "higher" else high < least or low > most
+    return "not reproduced" if refuted else "undecided"

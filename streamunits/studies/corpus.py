@@ -2,6 +2,7 @@
 
 import random
 import re
+from abc import abstractmethod
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -30,6 +31,8 @@ Lengths = Annotated[list[Annotated[int, Field(ge=1, le=100)]], Field(min_length=
 
 @dataclass(frozen=True, eq=False)
 class Material:
+    """What can be heard in a trial, and what is known about it."""
+
     said: list[Said]
     vocabulary: Lexicon  # empty if no pronunciations are known
     english: bool = True  # whether English intruders belong among the labels
@@ -47,17 +50,54 @@ class Material:
         return list(self.vocabulary) or sorted({word for said in self.said for word in said.words})
 
     def order(self, rng: random.Random) -> list[int]:
+        """Draw the order in which a trial hears the utterances."""
         if self.ordered:
             return list(range(len(self.said)))
         parts = (range(self.n_early), range(self.n_early, len(self.said)))
         return [number for part in parts for number in rng.sample(part, len(part))]
 
 
-class _Corpus(Table):
-    synthetic: ClassVar[bool] = False
+class Responding(Table):
+    """What all tests have in common."""
 
+    response: Literal["choice", "listening"] = "choice"
+
+    @property
+    def metric(self) -> str:
+        """The name of the test's result."""
+        return "accuracy" if self.response == "choice" else "listening_to_foils"
+
+
+class Corpus(Table):
+    """A `kind` of corpus. Trials that have the same edition of it hear the same material."""
+
+    synthetic: ClassVar[bool] = False  # whether its speech is
+
+    def edition(self, places: Places, number: int) -> int:
+        """Return the edition that a trial hears."""
+        return 0
+
+    def source(self, places: Places) -> object:
+        """Sum up the files that the material is made from, or return None if only the material itself can tell."""
+        return None
+
+    @abstractmethod
+    def material(self, places: Places, rng: random.Random, edition: int = 0) -> Material:
+        """Make an edition. `rng` is seeded by the study and the edition."""
+
+
+class Drawn(Corpus):
+    """A corpus that can be drawn anew for each trial."""
+
+    fresh: bool = False
+
+    def edition(self, places: Places, number: int) -> int:
+        """Return the trial's number if the corpus is `fresh`."""
+        return number * self.fresh
+
+
+class _Corpus(Drawn):
     lexicon: str | None = None
-    fresh: bool = False  # made anew for each trial
 
     def _pronounce(self, words: list[str], places: Places) -> Lexicon:
         lexicon = read_lexicon(self.lexicon and places.study / self.lexicon, words)
@@ -111,7 +151,7 @@ class Strings(_Corpus):
     late_words: Annotated[int, Field(ge=0)] = 0
     late_after: Count = 1000
 
-    def material(self, places: Places, rng: random.Random) -> Material:
+    def material(self, places: Places, rng: random.Random, edition: int = 0) -> Material:
         words = _frequent_words(self.words, rng) if isinstance(self.words, int) else _listed(self.words)
         odds, n_early = self.frequencies or [1.0] * len(words), len(words) - self.late_words
         if len(odds) != len(words):
@@ -153,7 +193,7 @@ class _Clips(_Corpus):
     utterances: Count
     lengths: Lengths = list(LENGTHS)
 
-    def material(self, places: Places, rng: random.Random) -> Material:
+    def material(self, places: Places, rng: random.Random, edition: int = 0) -> Material:
         folder, wanted = places.corpus(self.folder), self.words and set(_listed(self.words))
         clips = [clip for clip in read_word_clips(folder, self.layout) if not wanted or clip.word in wanted]
         said: list[Said] = []
@@ -186,7 +226,7 @@ class Recorded(_Corpus):
     words: Words | None = None
     shuffle: bool = True
 
-    def material(self, places: Places, rng: random.Random) -> Material:
+    def material(self, places: Places, rng: random.Random, edition: int = 0) -> Material:
         corpus, wanted = [], self.words and set(_listed(self.words))
         for item in read_whole(places.corpus(self.folder)):
             words = tuple(map(spelling, item.words or ()))
@@ -197,18 +237,15 @@ class Recorded(_Corpus):
         return self._recordings(said, places, self.shuffle, corpus)
 
 
-class Transcript(Table):
+class Transcript(Corpus):
     """One utterance a line, with its true boundaries marked."""
-
-    synthetic: ClassVar[bool] = False
-    fresh: ClassVar[bool] = False
 
     kind: Literal["transcript"]
     file: str
     format: Literal["chars", "tagged"] = "chars"
     shuffle: bool = True
 
-    def material(self, places: Places, rng: random.Random) -> Material:
+    def material(self, places: Places, rng: random.Random, edition: int = 0) -> Material:
         lines = read_whole(places.corpus(self.file), self.format)
         said = [Said(tuple(map("".join, line.spelled)), phones=line.phones) for line in lines if line.spelled]
         vocabulary = {"".join(word): [word] for line in lines for word in line.spelled or ()}
@@ -227,7 +264,7 @@ class Sentences(_Corpus):
     voices: Annotated[list[str], Field(min_length=1)] = list(VOICES)
     shuffle: bool = True
 
-    def material(self, places: Places, rng: random.Random) -> Material:
+    def material(self, places: Places, rng: random.Random, edition: int = 0) -> Material:
         lines = (re.findall(r"\w[\w']*", spelling(line)) for line in read_lines(places.corpus(self.file)))
         said = [spoken(words, self.voices, rng) for words in lines if words]
         return self._material(said, places, self.shuffle)

@@ -2,7 +2,7 @@
 
 import math
 import tomllib
-from collections.abc import Collection
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -12,9 +12,11 @@ from streamunits.errors import InputError
 from streamunits.formats.text import read_lines
 from streamunits.studies.corpus import Clips, Fsdd, Recorded, Sentences, Strings, Transcript
 from streamunits.studies.hearing import Hearing
-from streamunits.studies.language import Language
+from streamunits.studies.language import Artificial, Language
 from streamunits.studies.learners import KINDS, make_learner, settings_of
+from streamunits.studies.published import Published
 from streamunits.studies.settings import Count, Share, Table
+from streamunits.studies.tables import full_name
 
 Model = TypeVar("Model", bound=Table)
 Settings = dict[str, Any]
@@ -30,7 +32,6 @@ class Measure(Table):
     categories: bool = False  # the recogniser's phones against the true ones, since the last exposure
     score_last: Count | None = None  # only so many utterances, at the end, count in the segmentation scores
     word_errors: bool = True
-    temperatures: list[Annotated[float, Field(gt=0)]] = []  # at which to take the test, besides the learner's own
     held_out: Share = 0.0  # the share of speakers kept for the word error rate
     test_words: list[str] | None = None  # that test keeps the utterances with no other words
 
@@ -42,19 +43,20 @@ class Measure(Table):
 
 class Condition(Table):
     corpus: Annotated[
-        Strings | Clips | Fsdd | Recorded | Transcript | Sentences | Language, Field(discriminator="kind")
+        Strings | Clips | Fsdd | Recorded | Transcript | Sentences | Language | Published, Field(discriminator="kind")
     ]
     hearing: Hearing = Hearing()
     measure: Measure = Measure()
     trials: Annotated[int, Field(ge=1, le=100_000)] = 10
     learner: Settings = {}  # for every learner that has such settings
     only: list[str] | None = None  # the learners that take part
+    experiment: str | None = None  # the conditions of one experiment are held out of a fit together
 
     def clash(self) -> str | None:
         hearing, measure = self.hearing, self.measure
         if (hearing.misheard or hearing.rivals) and hearing.form != "phones":
             return 'hearing.misheard needs hearing.form = "phones", and so does hearing.rivals'
-        if hearing.pool and isinstance(self.corpus, Language):
+        if hearing.pool and isinstance(self.corpus, Artificial):
             return "a language is heard in its own order, so it cannot be a pool"
         if hearing.pool and measure.held_out:
             return "hearing.pool cannot go with measure.held_out: the recogniser would adapt to the held-out speakers"
@@ -71,7 +73,7 @@ class Effect(Table):
     condition: str
     against: str | float
     expect: Literal["higher", "not lower", "equal"] = "higher"
-    margin: float = 0.0  # by which it must be higher
+    margin: float = 0.0  # by which it must be higher; or the least difference that counts as lower or unequal
     metric: str = "accuracy"
 
 
@@ -83,7 +85,7 @@ class _File(Table):
     published: dict[str, dict[str, dict[str, float]]] = {}  # by source, metric, and condition or the end of one
     effects: dict[str, Effect] = {}
     fitted: list[str] = []  # the conditions on which a learner was fitted
-    fit: dict[str, dict[str, Annotated[list[Any], Field(min_length=1)]]] = {}  # by learner and setting
+    fit: dict[str, Settings] = {}  # by learner and setting
 
 
 class Study:
@@ -100,6 +102,7 @@ class Study:
         self.title, self.seed, self.published = file.title or path.stem, file.seed, file.published
         self.titled = bool(file.title)
         self.effects, self.fitted, self.fit = file.effects, file.fitted, file.fit
+        self._learner_names = set(file.learners)
         self.conditions: dict[str, Condition] = {}
         self.learners: dict[str, dict[str, Settings]] = {}  # by condition, then by name
         for name, changes in file.conditions.items():
@@ -120,22 +123,21 @@ class Study:
         chosen = self.conditions if only is None else {only: self.conditions[only]}
         return {full_name(name, mark) for name, condition in chosen.items() for mark in condition.measure.marks()}
 
-    def narrow(self, names: Collection[str], grid: dict[str, tuple[str, Settings]], temperatures: list[float]) -> None:
-        """Keep the conditions with these names, and put each learner's variations in the place of the learners."""
-        self.published, self.effects = {}, {}
-        for name, condition in list(self.conditions.items()):
-            if self.condition_names(name).isdisjoint(names):
-                del self.conditions[name]
-                continue
-            changes = {"temperatures": temperatures, "acquisition": False, "word_errors": False}
-            measure = condition.measure.model_copy(update=changes)
-            self.conditions[name], own = condition.model_copy(update={"measure": measure}), self.learners[name]
-            varied = {title: own[learner] | point for title, (learner, point) in grid.items() if learner in own}
-            self.learners[name] = _learners(varied, {}, f"{self.path}: fit: ")
+    def experiments(self) -> dict[str, str | None]:
+        """Return the `experiment` of each condition, by the name that the tables will have."""
+        return {
+            full_name(name, mark): condition.experiment
+            for name, condition in self.conditions.items()
+            for mark in condition.measure.marks()
+        }
 
-
-def full_name(condition: str, mark: str) -> str:
-    return ", ".join(filter(None, [condition, mark])) or "all"
+    def varied(self, condition: str, learners: Mapping[str, tuple[str, Settings]]) -> dict[str, Settings]:
+        """Return the tables of some of a condition's learners with settings changed, under new names."""
+        if unknown := {learner for learner, _ in learners.values()} - self._learner_names:
+            raise InputError(f"{self.path}: there is no learner {min(unknown)!r}")
+        own = self.learners[condition]
+        tables = {title: own[learner] | changes for title, (learner, changes) in learners.items() if learner in own}
+        return _learners(tables, {}, f"{self.path}: fit: ")
 
 
 def _learners(tables: dict[str, Settings], changes: Settings, where: str) -> dict[str, Settings]:

@@ -9,11 +9,13 @@ from typing import Any
 import numpy as np
 
 from streamunits.errors import InputError
+from streamunits.evaluation import choice_probability
 from streamunits.files import write_csv, write_json
 from streamunits.formats.text import read_lines
+from streamunits.runs.folder import holding, staged
 from streamunits.runs.ownership import read_record, require_no_input
 from streamunits.studies.file import Study
-from streamunits.studies.running import run_study
+from streamunits.studies.running import advantages, check_folder, describe_study
 
 _COLUMNS = ("learner", "temperature", "rms_error")
 _TEMPERATURES = [float(f"{temperature:.3g}") for temperature in np.geomspace(0.0625, 100, 65)]
@@ -36,12 +38,18 @@ def fit(file: str | Path, people: str | Path, out: str | Path, **options: Any) -
         for learner, choices in study.fit.items()
         for point in (dict(zip(choices, values, strict=True)) for values in itertools.product(*choices.values()))
     }
-    study.narrow(targets.keys(), grid, _TEMPERATURES)
-    errors: dict[tuple[str, float], list[float]] = {}
-    for row in run_study(study, out / "grid", command="fit", **options):
-        if "_at:" in row.metric and row.condition in targets:
-            key = row.learner, float(row.metric.partition(":")[2])
-            errors.setdefault(key, []).append(row.mean - targets[row.condition])
+    check_folder(out / "grid", study, "fit", options.pop("overwrite", False))
+    errors = {
+        (name, temperature): [
+            100 * np.nanmean(choice_probability(own, 0, temperature)) - targets[condition]
+            for condition, own in found.items()
+        ]
+        for name, found in advantages(study, targets.keys(), grid, out / "grid", **options).items()
+        for temperature in _TEMPERATURES
+        if found
+    }
+    with holding(out / "grid"), staged(out / "grid", "fit", lambda: describe_study(study, "fit")):
+        pass
     if not errors:
         raise InputError(f"{file}: fitting needs a language with a test, and learners that can take it")
     ranked = sorted((float(np.sqrt(np.mean(np.square(own)))), *key) for key, own in errors.items())

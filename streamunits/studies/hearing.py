@@ -107,11 +107,11 @@ class Hearing(Table):
             if not one.phones and (unknown := set(one.words) - material.vocabulary.keys()):
                 raise InputError(f"there is no pronunciation of {min(unknown)!r}, so its phones cannot be given")
             phones = one.phones or [phone for word in one.words for phone in material.vocabulary[word][0]]
-            pieces = cut_transcript(phones, one.phones_per_second)
             if rate:
-                pieces = [mishear(piece, rate, inventory, rng, self.rivals) for piece in pieces]
-            if one.pause:
-                pieces[-1] = pieces[-1].with_pause(one.pause)
+                clean = _transcript(tuple(phones), one.phones_per_second, 0.0)
+                pieces = _paused([mishear(piece, rate, inventory, rng, self.rivals) for piece in clean], one.pause)
+            else:
+                pieces = _transcript(tuple(phones), one.phones_per_second, one.pause)
             yield Heard(pieces, len(phones) / one.phones_per_second + one.pause)
 
     def _listen(
@@ -134,6 +134,15 @@ class Hearing(Table):
                 for piece in pieces:
                     teacher.learn_one(piece)
             yield Heard(pieces, len(samples) / RATE + one.pause)
+
+
+@lru_cache(maxsize=8192)  # an artificial language has few different sentences, and a fit hears them many times
+def _transcript(phones: tuple[str, ...], phones_per_second: float, pause: float) -> list[Lattice]:
+    return _paused(cut_transcript(phones, phones_per_second), pause)
+
+
+def _paused(pieces: list[Lattice], seconds: float) -> list[Lattice]:
+    return [*pieces[:-1], pieces[-1].with_pause(seconds)] if seconds else pieces
 
 
 def samples_of(sound: Speech | Utterance, cache: Cache) -> Array:

@@ -3,6 +3,8 @@
 import random
 import re
 import unicodedata
+from collections.abc import Sequence
+from functools import cache
 from itertools import chain, cycle, islice
 from typing import Annotated, ClassVar, Literal
 
@@ -14,7 +16,7 @@ from streamunits.errors import InputError
 from streamunits.experiments import items, languages
 from streamunits.experiments.languages import Syllables
 from streamunits.formats.transcripts import split_characters
-from streamunits.studies.corpus import Lengths, Material
+from streamunits.studies.corpus import Corpus, Drawn, Lengths, Material, Responding
 from streamunits.studies.settings import Count, Places, Table
 
 Strings = Annotated[list[Annotated[str, Field(pattern=r"\S", max_length=200)]], Field(min_length=1, max_length=200)]
@@ -53,31 +55,73 @@ class Lexis(Table):
         return self.frequencies
 
 
-class Test(Table):
+class Test(Responding):
+    """The rules or lists from which a language's test items are made."""
+
     targets: Literal["words", "frequent", "rare", "pieces"] | Strings = "words"
     foils: Literal["part_words", "non_words", "matched"] | Strings = "part_words"
     language: Literal[1, 2] = 1
     choices: Annotated[int, Field(ge=1, le=10_000)] = 30
-    response: Literal["choice", "listening"] = "choice"
 
 
-class Language(Lexis):
+class Artificial(Corpus):
+    """How an artificial language is heard, as phones or as speech."""
+
     synthetic: ClassVar[bool] = True
+
+    pause: Seconds = 0.5  # after each sentence
+    syllable_seconds: Annotated[float, Field(ge=0.05, le=5)] = 0.25
+    voice: str = "flite:slt"
+    sounds: dict[str, str] = {}
+
+    def _material(
+        self,
+        words: Sequence[Syllables],
+        sentences: Sequence[tuple[list[Syllables], float]],
+        pairs: Sequence[tuple[Syllables, Syllables]],
+        test: Responding,
+        named: bool,
+    ) -> Material:
+        """Each of the `sentences` comes with the pause after it."""
+        said = cache(self._said)
+        return Material(
+            [said(tuple(sentence), pause) for sentence, pause in sentences],
+            {"".join(word): [split_characters("".join(word))] for word in words},
+            english=False,
+            ordered=True,
+            named=named,
+            choices=tuple((said((target,), 0), said((foil,), 0)) for target, foil in pairs),
+            response=test.metric,
+            sounds=_SOUNDS | self.sounds,
+        )
+
+    def _said(self, words: tuple[Syllables, ...], pause: float) -> Said:
+        phones = tuple(phone for word in words for syllable in word for phone in split_characters(syllable))
+        seconds, sounds = self.syllable_seconds * sum(map(len, words)), _SOUNDS | self.sounds
+        speech = FlatSpeech(
+            " ".join(sounds.get(phone, phone.upper()) for phone in phones), self.voice, len(phones) / seconds
+        )
+        return Said(tuple(map("".join, words)), self.voice, (speech,), phones, len(phones) / seconds, pause)
+
+
+class Language(Lexis, Drawn, Artificial):
+    """A language and its test, made up by rule."""
 
     kind: Literal["language"]
     syllables: Strings | None = None  # if given, the words' syllables are placeholders for these
     sentence: Lengths | Annotated[int, Field(ge=0)] = 0  # words; 0 is one unbroken stream
-    pause: Seconds = 0.5
-    syllable_seconds: Annotated[float, Field(ge=0.05, le=5)] = 0.25
     repeats: bool = False
     then: Lexis | None = None  # a second language
     switch_pause: Seconds = 0.0
     test: Test = Test()
-    voice: str = "flite:slt"
-    sounds: dict[str, str] = {}
     fresh: bool = True
 
-    def material(self, places: Places, rng: random.Random) -> Material:
+    def source(self, places: Places) -> object:
+        """It reads no file."""
+        return ()
+
+    def material(self, places: Places, rng: random.Random, edition: int = 0) -> Material:
+        """Draw the words, the stream and the test."""
         parts = [self, self.then] if self.then else [self]
         if self.test.language > len(parts) or (not self.syllables and any(part.word_lengths for part in parts)):
             raise InputError("word_lengths needs syllables, and a test of language 2 needs [corpus.then]")
@@ -125,20 +169,8 @@ class Language(Lexis):
                 foils = rng.choices(foils, k=-(-test.choices // len(targets)))
             else:
                 foils = spelled(_parsed(test.foils))
-            pairs += [(self._said([target], 0), self._said([foil], 0)) for foil in foils]
-        vocabulary = {"".join(word): [split_characters("".join(word))] for own in lexicons for word in own}
-        said = [self._said(sentence, pause) for sentence, pause in sentences]
-        metric = "accuracy" if test.response == "choice" else "listening_to_foils"
-        return Material(
-            said,
-            vocabulary,
-            english=False,
-            ordered=True,
-            named=not self.syllables,
-            choices=tuple(pairs),
-            response=metric,
-            sounds=_SOUNDS | self.sounds,
-        )
+            pairs += [(target, foil) for foil in foils]
+        return self._material(list(chain(*lexicons)), sentences, pairs, test, named=not self.syllables)
 
     def _sentences(self, streams: list[list[Syllables]], rng: random.Random) -> list[tuple[list[Syllables], float]]:
         """Return each sentence with the pause after it."""
@@ -154,14 +186,6 @@ class Language(Lexis):
             if stream is not streams[-1]:
                 sentences[-1] = (sentences[-1][0], self.switch_pause)
         return sentences
-
-    def _said(self, words: list[Syllables], pause: float) -> Said:
-        phones = tuple(phone for word in words for syllable in word for phone in split_characters(syllable))
-        seconds, sounds = self.syllable_seconds * sum(map(len, words)), _SOUNDS | self.sounds
-        speech = FlatSpeech(
-            " ".join(sounds.get(phone, phone.upper()) for phone in phones), self.voice, len(phones) / seconds
-        )
-        return Said(tuple(map("".join, words)), self.voice, (speech,), phones, len(phones) / seconds, pause)
 
 
 def _not_syllables(string: str) -> InputError:

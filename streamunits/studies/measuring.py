@@ -15,6 +15,7 @@ from streamunits.evaluation.word_errors import HeardSample
 from streamunits.studies.corpus import Material
 from streamunits.studies.file import Measure
 from streamunits.studies.hearing import Heard
+from streamunits.studies.outcomes import Outcome
 
 Stream = Sequence[tuple[Said, Heard]]
 
@@ -44,14 +45,18 @@ def _labeller(material: Material, spoken: bool) -> Labeller:
 class Measurer:
     """A learner is measured by what it can do: give units, segment, or find an item familiar."""
 
-    def __init__(self, learner: Any, session: Session, measure: Measure) -> None:
-        self.learner, self.session, self.measure = learner, session, measure
-        self.curve = LearningCurve(_labeller(session.material, session.spoken) if session.pronounced else None, None)
+    def __init__(self, learner: Any, session: Session, measure: Measure, test_only: bool = False) -> None:
+        self.learner, self.session, self.test_only, self.outcome = learner, session, test_only, Outcome()
+        self.measure = (
+            Measure(exposures=measure.exposures, seconds=measure.seconds, word_errors=False) if test_only else measure
+        )
+        labelled = session.pronounced and not test_only
+        self.curve = LearningCurve(_labeller(session.material, session.spoken) if labelled else None, None)
         self.seconds, self.count, self.categories = 0.0, 0, PhoneCategories()
 
-    def run(self) -> list[tuple[str, Point]]:
-        """Return the measurements, each with the name of its exposure, which is empty if there is only one."""
-        measure, material, points, looked = self.measure, self.session.material, [], 0.0
+    def run(self) -> Outcome:
+        """Let the learner hear the stream, and measure it at each exposure."""
+        measure, material, points, looked = self.measure, self.session.material, self.outcome.points, 0.0
         marks = measure.marks()
         for whole in self._listen():
             over, place = (
@@ -61,7 +66,7 @@ class Measurer:
             names = [name for name, mark in marks.items() if over or place >= mark - 1e-6]
             marks = {name: mark for name, mark in marks.items() if name not in names}
             if names:
-                values = dict(self._values())
+                values = self._test(names) | ({} if self.test_only else dict(self._values()))
                 points += [(name, Point(self.seconds, self.count, *pair)) for name in names for pair in values.items()]
                 if not marks:
                     break
@@ -70,7 +75,7 @@ class Measurer:
                 if awaited or (measure.acquisition and self.seconds > _GROWTH * looked):
                     looked = self.seconds
                     self.curve.labelling(self.learner.units(), self.seconds)
-        return points
+        return self.outcome
 
     def _listen(self) -> Iterator[bool]:
         """Learn from each piece, and then yield whether its utterance is over."""
@@ -97,9 +102,7 @@ class Measurer:
         return Reference(said.words, phones, phones_per_second=None if spoken else said.phones_per_second)
 
     def _values(self) -> Iterator[tuple[str, float]]:
-        learner, session = self.learner, self.session
-        if session.items:
-            yield from self._choices()
+        learner = self.learner
         yield from self.curve.segmentation.values().items()
         yield from self.categories.values().items()
         self.categories = PhoneCategories()
@@ -121,19 +124,17 @@ class Measurer:
             test.add(self.learner, heard.pieces, said.words)
         return self.curve.heard.error_percent(self.learner, test if test.n_heard else None)
 
-    def _choices(self) -> Iterator[tuple[str, float]]:
-        material, learner = self.session.material, self.learner
-        if not hasattr(learner, "familiarity"):
-            return
+    def _test(self, exposures: Sequence[str]) -> dict[str, float]:
+        """Note each item's advantage under these exposures, and return the mean response."""
+        material, learner, outcome = self.session.material, self.learner, self.outcome
+        if not (material.choices and hasattr(learner, "familiarity")):
+            return {}
         scores = {said: sum(map(learner.familiarity, heard.pieces)) for said, heard in self.session.items.items()}
-        targets, foils = np.array([[scores[target], scores[foil]] for target, foil in material.choices]).T
-        chances = 100 * choice_probability(targets, foils, learner.temperature)
-        yield material.response, float(chances.mean())
-        for temperature in self.measure.temperatures:
-            yield (
-                f"{material.response}_at:{temperature:g}",
-                100 * float(choice_probability(targets, foils, temperature).mean()),
-            )
+        advantages = [float(scores[target] - scores[foil]) for target, foil in material.choices]
+        outcome.items = [(" ".join(target.words), " ".join(foil.words)) for target, foil in material.choices]
+        outcome.advantages |= dict.fromkeys(exposures, advantages)
+        outcome.temperature = learner.temperature
+        return {material.response: 100 * float(choice_probability(advantages, 0, outcome.temperature).mean())}
 
     def _words(self, labeller: Labeller, units: Sequence[Any]) -> Iterator[tuple[str, float]]:
         material, measure, acquired = self.session.material, self.measure, self.curve.acquired

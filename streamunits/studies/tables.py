@@ -8,10 +8,23 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import stdtrit
 
-_PERCENTAGES = re.compile(r"(accuracy|listening_to_foils)(_at)?|(late_)?words_found|found")
+from streamunits.studies.outcomes import Outcome
+
+_PERCENTAGES = re.compile(r"(accuracy|listening_to_foils)|(late_)?words_found|found")
+
+
+class Finished(NamedTuple):
+    """One learner's outcome in one trial. The condition is named as in the study file."""
+
+    learner: str
+    condition: str
+    trial: int
+    outcome: Outcome
 
 
 class Result(NamedTuple):
+    """A row of `results.csv`."""
+
     learner: str
     condition: str
     trial: int
@@ -33,7 +46,22 @@ class Summary(NamedTuple):
     trials: int
 
 
+def full_name(condition: str, mark: str) -> str:
+    """Return the name that the tables give to a condition at one of its exposures."""
+    return ", ".join(filter(None, [condition, mark])) or "all"
+
+
+def result_rows(finished: Iterable[Finished]) -> list[Result]:
+    """Return every measurement of every trial."""
+    return [
+        Result(learner, full_name(condition, mark), trial, utterances, round(seconds, 3), metric, round(value, 6))
+        for learner, condition, trial, outcome in finished
+        for mark, (seconds, utterances, metric, value) in outcome.points
+    ]
+
+
 def by_cell(results: Iterable[Result]) -> dict[tuple[str, str, str], list[float]]:
+    """Gather the trials' values by learner, condition and metric."""
     cells: dict[tuple[str, str, str], list[float]] = {}
     for result in results:
         cells.setdefault((result.learner, result.condition, result.metric), []).append(result.value)
@@ -61,6 +89,7 @@ def interval(values: Sequence[float], least: float, most: float) -> tuple[float,
 
 
 def summarise(results: Iterable[Result]) -> list[Summary]:
+    """Return the mean and interval of each learner, condition and metric."""
     cells = by_cell(results).items()
     return [Summary(*cell, *interval(values, 0.0, greatest(cell[2])), len(values)) for cell, values in cells]
 

@@ -1,20 +1,29 @@
 """One trial: draw an order, let every learner hear it, and measure each as it goes."""
 
 import random
+import sys
+from functools import lru_cache
 from typing import NamedTuple
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from streamunits.errors import InputError
-from streamunits.evaluation import Point
 from streamunits.learner import Learner
+from streamunits.studies.cache import digest
 from streamunits.studies.corpus import Material
 from streamunits.studies.file import Condition, Settings
 from streamunits.studies.learners import make_learner
 from streamunits.studies.measuring import Measurer, Session
+from streamunits.studies.outcomes import Outcome
 from streamunits.studies.settings import Places
 
 _materials: dict[tuple[str, Places, object], Material] = {}
+
+
+@lru_cache(maxsize=1)
+def _thread_pools(n_modules: int) -> ThreadpoolController:
+    """The search takes as long as a short trial, so it is repeated only when an import may have added a library."""
+    return ThreadpoolController()
 
 
 class Trial(NamedTuple):
@@ -25,15 +34,32 @@ class Trial(NamedTuple):
     seed: int
     number: int
     places: Places
+    test_only: bool = False  # whether all other measures are skipped
+
+    def editions(self) -> tuple[int, ...]:
+        """Return the edition of each corpus that it hears. A condition's trials with the same have one material."""
+        return (self.condition.corpus.edition(self.places, self.number),)
 
     def material(self) -> Material:
-        corpus = self.condition.corpus
-        seed = f"{self.seed}/{self.number}/corpus" if corpus.fresh else self.seed
+        """Return what can be heard in the experiment."""
+        corpus, [edition] = self.condition.corpus, self.editions()
+        seed = f"{self.seed}/{edition}/corpus" if edition else self.seed
         if (key := (corpus.model_dump_json(), self.places, seed)) not in _materials:
             if len(_materials) >= 4:
                 _materials.clear()
-            _materials[key] = corpus.material(self.places, random.Random(seed))
+            _materials[key] = corpus.material(self.places, random.Random(seed), edition)
         return _materials[key]
+
+    def fingerprint(self) -> str:
+        """Sum up the tables and the files that the outcomes depend on. The first trial also checks its material."""
+        condition = self.condition
+        if self.number == 1:
+            self.plan()
+        if (source := condition.corpus.source(self.places)) is None or condition.hearing.form != "phones":
+            material = self.material()
+            truth = [(said.words, None if said.joined else said.times()) for said in material.said]
+            source = source, condition.hearing.fingerprint(material, self.places), material.vocabulary, truth
+        return digest(condition.model_dump_json(include={"corpus", "hearing", "measure"}), source)
 
     def plan(self) -> tuple[list[int], list[int]]:
         """Return the numbers of the utterances to learn from, and of those to be tested on."""
@@ -53,19 +79,20 @@ class Trial(NamedTuple):
             raise InputError(f"an exposure of {most} needs more than the {len(order)} utterances that there are")
         return order[:most], tested
 
-    def run(self) -> dict[str, list[tuple[str, Point]]]:
+    def run(self) -> dict[str, Outcome]:
         """Return each learner's measurements. One that teaches has its own recogniser, and the others share one."""
         seed, n_words = self._rng("learner").getrandbits(32), len(self.material().words)
-        points, untaught = {}, None
-        with threadpool_limits(1):
+        outcomes, untaught = {}, None
+        with _thread_pools(len(sys.modules)).limit(limits=1):
             for name, settings in self.learners.items():
                 # The teacher is a twin of the learner that is measured, and learns the very same.
                 if self.condition.hearing.is_taught_by(twin := make_learner(settings, n_words, seed)):
                     session = self._session(twin)
                 else:
                     session = untaught = untaught or self._session(None)
-                points[name] = Measurer(make_learner(settings, n_words, seed), session, self.condition.measure).run()
-        return points
+                learner = make_learner(settings, n_words, seed)
+                outcomes[name] = Measurer(learner, session, self.condition.measure, self.test_only).run()
+        return outcomes
 
     def _session(self, teacher: Learner | None) -> Session:
         material, (order, tested), hearing = self.material(), self.plan(), self.condition.hearing

@@ -1,0 +1,56 @@
+"""A study's results for each test item, which is one target with one foil."""
+
+from collections.abc import Iterable, Iterator
+from itertools import zip_longest
+from typing import NamedTuple
+
+import numpy as np
+
+from streamunits.evaluation import choice_probability
+from streamunits.numerics import Array
+from streamunits.studies.outcomes import Outcome
+from streamunits.studies.tables import Finished, full_name, interval
+
+
+class Item(NamedTuple):
+    """A row of `items.csv`, in percent. The target and the foil are each named if all trials have the same."""
+
+    learner: str
+    condition: str
+    item: int
+    mean: float
+    low: float | None
+    high: float | None
+    target: str
+    foil: str
+
+
+class ItemScores(NamedTuple):
+    """The trials of one learner in one condition."""
+
+    outcomes: list[Outcome]
+    advantages: Array  # (trials, items), with NaN where a trial has fewer items
+
+
+def item_scores(finished: Iterable[Finished]) -> dict[tuple[str, str], ItemScores]:
+    """Gather the trials that have a test, by learner and condition."""
+    cells: dict[tuple[str, str], list[tuple[Outcome, list[float]]]] = {}
+    for learner, condition, _, outcome in finished:
+        for mark, row in outcome.advantages.items():
+            cells.setdefault((learner, full_name(condition, mark)), []).append((outcome, row))
+    scores = {}
+    for cell, trials in cells.items():
+        outcomes, rows = zip(*trials, strict=True)
+        scores[cell] = ItemScores(list(outcomes), np.array(list(zip_longest(*rows, fillvalue=np.nan))).T)
+    return scores
+
+
+def item_rows(finished: Iterable[Finished]) -> Iterator[Item]:
+    """Yield each item's chance of the target, or share of listening to the foil, with its 95% interval over trials."""
+    for cell, (outcomes, advantages) in item_scores(finished).items():
+        chances = [choice_probability(row, 0, own.temperature) for row, own in zip(advantages, outcomes, strict=True)]
+        for place, column in enumerate(100 * np.transpose(chances)):
+            sides = zip(*(own.items[place] for own in outcomes if place < len(own.items)), strict=True)
+            target, foil = (names[0] if len(set(names)) == 1 else "" for names in sides)
+            mean, low, high = interval(column[~np.isnan(column)].tolist(), 0.0, 100.0)
+            yield Item(*cell, place + 1, mean, low, high, target, foil)

@@ -1,0 +1,40 @@
+"""What one learner did in one trial, and the file that keeps it."""
+
+import json
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+
+from pydantic import TypeAdapter
+
+from streamunits.evaluation import Point
+from streamunits.files import replacing
+
+
+@dataclass
+class Outcome:
+    """Measurements are filed under the name of their exposure, which is empty if there is only one."""
+
+    points: list[tuple[str, Point]] = field(default_factory=list)
+    items: list[tuple[str, str]] = field(default_factory=list)  # the name of each item's target, and of its foil
+    advantages: dict[str, list[float]] = field(default_factory=dict)  # each target's familiarity minus its foil's
+    temperature: float = 1.0
+
+    def save(self, path: Path) -> None:
+        """Write it as JSON."""
+        with replacing(path) as file:
+            file.write(json.dumps(vars(self)).encode())
+
+    @classmethod
+    def load(cls, path: Path) -> "Outcome | None":
+        """Read what `save` wrote. A file that is missing, or that a crash or a copy has damaged, gives None."""
+        try:
+            fields = json.loads(path.read_bytes())
+            return _checker().validate_python(fields) if set(fields) == vars(cls()).keys() else None
+        except (OSError, ValueError, TypeError):
+            return None
+
+
+@cache
+def _checker() -> TypeAdapter[Outcome]:
+    return TypeAdapter(Outcome)
