@@ -5,6 +5,7 @@ from streamunits.baselines.factorisers import BatchRecipe, GapEncoder, MiniBatch
 from streamunits.baselines.parser import Parser
 from streamunits.baselines.puddle import Puddle
 from streamunits.baselines.shuffled import Shuffled
+from streamunits.baselines.tracx import Tracx
 from streamunits.baselines.transitions import TransitionalProbability
 from streamunits.baselines.unigram import Unigram
 
@@ -16,6 +17,7 @@ __all__ = [
     "Parser",
     "Puddle",
     "Shuffled",
+    "Tracx",
     "TransitionalProbability",
     "Unigram",
 ]
