@@ -12,6 +12,7 @@ import streamunits as su
 from streamunits import runs
 from streamunits.cli.views import LiveView
 from streamunits.formats.lexicon import DATA
+from streamunits.runs.ownership import STUDIED
 
 STUDY = """trials = 1
 corpus = { kind = "language", words = ["ba di", "ku to", "pe mo"], tokens = 30 }
@@ -99,6 +100,9 @@ def test_a_command_replaces_its_own_results_even_if_their_record_lists_no_files(
     if not listed:
         record = {key: value for key, value in json.loads(path.read_bytes()).items() if "file" not in key}
         path.write_text(json.dumps(record | {"command": command.replace("fit", "study")}))
+        for later in names if command == "study" else ():  # the release that listed no files wrote only these
+            if later.name not in (*STUDIED, "run.json") and later.parent.name != "trials":
+                later.unlink()
     assert run(*commands[command], "--out", "out", "--overwrite")[0] == 0 and contents("out").keys() == names
 
 

@@ -7,7 +7,6 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from streamunits.evaluation import Point
 from streamunits.files import replacing
 
 
@@ -15,7 +14,7 @@ from streamunits.files import replacing
 class Outcome:
     """Measurements are filed under the name of their exposure, which is empty if there is only one."""
 
-    points: list[tuple[str, Point]] = field(default_factory=list)
+    points: list[tuple[str, tuple[float, int, str, int | float]]] = field(default_factory=list)  # a `Point` each
     items: list[tuple[str, str]] = field(default_factory=list)  # the name of each item's target, and of its foil
     advantages: dict[str, list[float]] = field(default_factory=dict)  # each target's familiarity minus its foil's
     temperature: float = 1.0
