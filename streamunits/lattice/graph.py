@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from streamunits.drawing.notebook import lattice_svg
 from streamunits.errors import InputError
 from streamunits.numerics import IMPOSSIBLE, Array, kernel
 from streamunits.state import saved
@@ -145,6 +146,9 @@ class Lattice:
             labels=self.labels[keep],
             log_weights=self.log_weights[keep],
         )
+
+    def _repr_svg_(self) -> str:
+        return lattice_svg(self)
 
 
 def cut_transcript(phones: Sequence[str], phones_per_second: float = PHONES_PER_SECOND) -> list[Lattice]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from streamunits.drawing.notebook import unit_svg
 from streamunits.lexicon.readout import read_out_unscaled
 from streamunits.numerics import Array
 from streamunits.state import saved
@@ -16,10 +17,15 @@ LEAST_FEATURE = 0.001
 
 @dataclass(frozen=True)
 class Unit:
+    """A word-like unit of the lexicon."""
+
     number: int  # its key in `transform_one`
     phones: tuple[str, ...]  # read out with no lexicon
     weight: float  # the part of all the counts that it has explained
     features: dict[str, float]  # the column, largest first, without the entries under 0.001
+
+    def _repr_svg_(self) -> str:
+        return unit_svg(self)
 
 
 def string_features(phones: Sequence[str]) -> dict[str, float]:

@@ -201,10 +201,10 @@ class _Session:
             row._replace(acquired_seconds=row.acquired_seconds and round(row.acquired_seconds, 3)) for row in words
         )
         write_csv(out / "acquisition.csv", [Acquisition._fields, *rounded])
-        write_report(out / "report.html", listener, units, run.curve, settings, command == "demo", run.clips)
+        write_report(out / "report.html", listener, units, run.curve, settings, command == "demo", run.clips, words)
         unevaluated = sorted(run.vocabulary.unpronounced)
         record = describe_run(command, listener, settings, words_not_evaluated=unevaluated)
-        write_record(out, record, (out / name for name in LEARNED))
+        write_record(out, record, (out / name for name in LEARNED if (out / name).exists()))
 
     def _learn(self, heard: Heard, files: WordFiles) -> None:
         run, said, self.heard = self.run, [], heard

@@ -11,21 +11,23 @@ from streamunits.errors import InputError
 from streamunits.files import file_name, sha256
 from streamunits.learner import RUN_STATE
 
-RECORD = "run.json"
-CHANGING = "changing"  # stands in a record for the hash of a file that a run is writing
-WORD_FILES = ("segmented.txt", "utterances.txt", "words.csv")
-_FIRST_LEARNED = ("units.json", *WORD_FILES, "curve.csv", "report.html", RUN_STATE)  # all that release 0.1.0 wrote
 FIGURES = "figures"  # a folder that may hold the user's own figures too
-LEARNED = (*_FIRST_LEARNED, "acquisition.csv")
-GROWING = (*WORD_FILES, RUN_STATE)  # the others are written only as a run of `learn` ends
-SEGMENTED = ("units.json", *WORD_FILES, "classes.txt", "textgrids")
-DECODED = {"slf": ("phones.txt", "lattices"), "kaldi": ("phones.txt", "lattices.lat", "symbols.txt")}
-STUDIED = ("results.csv", "summary.csv", "agreement.csv", "effects.csv", "report.html")
 
 
 def figure_files(*names: str) -> tuple[str, ...]:
     """Return the paths, within a folder of results, of each figure's drawing and of its data."""
     return tuple(f"{FIGURES}/{file_name(name)}.{suffix}" for name in names for suffix in ("pdf", "csv"))
+
+
+RECORD = "run.json"
+CHANGING = "changing"  # stands in a record for the hash of a file that a run is writing
+WORD_FILES = ("segmented.txt", "utterances.txt", "words.csv")
+_FIRST_LEARNED = ("units.json", *WORD_FILES, "curve.csv", "report.html", RUN_STATE)  # all that release 0.1.0 wrote
+LEARNED = (*_FIRST_LEARNED, "acquisition.csv", *figure_files("curve", "words_found"))
+GROWING = (*WORD_FILES, RUN_STATE)  # the others are written only as a run of `learn` ends
+SEGMENTED = ("units.json", *WORD_FILES, "classes.txt", "textgrids")
+DECODED = {"slf": ("phones.txt", "lattices"), "kaldi": ("phones.txt", "lattices.lat", "symbols.txt")}
+STUDIED = ("results.csv", "summary.csv", "agreement.csv", "effects.csv", "report.html")
 
 
 def read_record(out: Path) -> dict[str, Any]:

@@ -1,0 +1,1 @@
+"""Figures and HTML. matplotlib and Jinja are imported only when something is drawn."""
