@@ -19,6 +19,7 @@ from streamunits.lexicon.settings import Settings
 from streamunits.studies.cache import Cache
 from streamunits.studies.corpus import Recorded
 from streamunits.studies.hearing import Hearing
+from streamunits.studies.presenting import Presenter
 from streamunits.studies.settings import Places
 
 ORDERS = 5
@@ -44,7 +45,7 @@ def word_errors(corpus: Recorded, data: Path, seed: int) -> list[float]:
     with tempfile.TemporaryDirectory() as scratch:
         places, rng = Places(Path(), data, Cache(Path(scratch)), ""), random.Random(seed)
         order = (material := corpus.material(places, rng)).order(rng)
-        stream = Hearing().stream(material, order, [], places, rng)
+        stream = Presenter(Hearing(), places, rng).play([material.said[number] for number in order], material)
     said, errors = [material.said[number].words for number in order], []
     rows = [list(map(PhoneRows.of, heard.pieces)) for heard in stream]
     for part in WITHOUT:

@@ -49,6 +49,8 @@ class BatchRecipe:
     A `window` above 0 departs from it, and divides each utterance's counts among windows about so many phones apart.
     """
 
+    refits = True
+
     def __init__(
         self,
         n_units: int,

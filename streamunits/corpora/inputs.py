@@ -47,10 +47,10 @@ def read_input(path: str | PathLike[str], format: str = "auto", **options: Any) 
     return _listed(Path(path), reading)
 
 
-def read_whole(path: Path, format: str = "auto") -> list[Utterance]:
+def read_whole(path: Path, format: str = "auto", **options: Any) -> list[Utterance]:
     """Read a corpus that is to be measured on. A figure from part of one would mislead."""
     utterances = []
-    for item in read_input(path, format):
+    for item in read_input(path, format, **options):
         if isinstance(item, Skipped):
             raise InputError(item.reason)
         utterances.append(item)

@@ -11,7 +11,7 @@ from streamunits.corpora.synthesis import Speech
 from streamunits.corpora.word_clips import WordClip, read_word_clips
 from streamunits.formats.alignments import Alignment, Interval
 from streamunits.formats.utterance import Utterance
-from streamunits.lattice.graph import PHONES_PER_SECOND
+from streamunits.lattice.graph import PHONES_PER_SECOND, Lattice
 
 LENGTHS = (2, 3, 4, 5, 7)  # equally likely, they give the 4.2 words of an utterance of TI-Digits
 
@@ -27,8 +27,17 @@ class Said:
     sounds: tuple[Speech | Utterance, ...] = ()
     phones: tuple[str, ...] | None = None  # if not those that the lexicon gives
     phones_per_second: float = PHONES_PER_SECOND
-    pause: float = 0.0  # the seconds of silence after it
+    pause: float | None = None  # the seconds of silence after it, in an experiment, where that is known
     joined: bool = False  # whether each sound is a clip of one of the words
+    # Only for a stimulus that was read from a user's file:
+    name: str = ""
+    lattices: tuple[Lattice, ...] = ()  # in place of sounds or phones
+    spelled: tuple[tuple[str, ...], ...] | None = None  # the phones of each word
+
+    @property
+    def title(self) -> str:
+        """What tables call it."""
+        return self.name or " ".join(self.words)
 
     def times(self) -> Alignment | None:
         """Return when the words are said in the sounds, if that is known."""

@@ -5,6 +5,8 @@ familiarity(lattice)   a finite number, on a log scale, that is higher for a mor
 segment(lattice)       the best path as words: each a `Word`, or just a sequence of phones
 units()                the lexicon: each a `Unit`, or just a sequence of phones
 temperature            an attribute: how carelessly test items are chosen; 1 if there is none
+refits                 an attribute: true if `units()` fits the model anew, and so is too slow to call after every piece
+divergence             an attribute: the loss of that fit, which a study reports
 
 Only `learn_one` may change the model. Evaluators call a model through `CheckedLearner`, and in no other way.
 """
@@ -103,6 +105,22 @@ class CheckedLearner:
         temperature = getattr(self.model, "temperature", 1.0)
         require_number(f"{self.name}.temperature", temperature, lambda value: value > 0, "more than 0")
         return float(temperature)
+
+    @property
+    def refits(self) -> bool:
+        """Whether each call of `units` fits the model anew."""
+        return getattr(self.model, "refits", False) is True
+
+    @property
+    def divergence(self) -> float | None:
+        """The loss of the latest fit, if the model refits and gives one."""
+        loss = getattr(self.model, "divergence", math.nan)
+        return float(loss) if self.refits and _is_finite(loss) else None
+
+    @property
+    def teaches(self) -> bool:
+        """Whether the model's words can teach a recogniser, as ours can when it finds its own number of units."""
+        return callable(getattr(self.model, "sure_words", None)) and getattr(self.model, "n_units", "auto") == "auto"
 
     def learn_one(self, lattice: Lattice) -> None:
         """Learn from one piece of speech."""

@@ -5,7 +5,7 @@ import re
 from abc import abstractmethod
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Annotated, ClassVar, Literal
 
@@ -18,12 +18,13 @@ from streamunits.corpora.strings import LENGTHS, Said, join_clips, spoken
 from streamunits.corpora.synthesis import VOICES
 from streamunits.corpora.word_clips import Layout, read_word_clips
 from streamunits.errors import InputError
-from streamunits.evaluation.english import EnglishEvidence, english_spellings
+from streamunits.evaluation.english import EnglishEvidence, english_spellings, is_arpabet
 from streamunits.evaluation.labelling import english_intruders
 from streamunits.formats.lexicon import spelling
 from streamunits.formats.text import read_lines
 from streamunits.recognizer import Recognizer
 from streamunits.studies.settings import Count, Places, Table
+from streamunits.symbols import SILENCE
 
 Words = Literal["digits"] | Annotated[list[str], Field(min_length=1)]
 Lengths = Annotated[list[Annotated[int, Field(ge=1, le=100)]], Field(min_length=1)]
@@ -43,11 +44,42 @@ class Material:
     choices: tuple[tuple[Said, Said], ...] = ()  # each target with its foil
     response: str = ""  # the metric of those
     sounds: Mapping[str, str] | None = None  # how the vocabulary's letters are spoken, if they are not ARPAbet
+    contents: str = ""  # a hash of the user's stimuli
 
     @cached_property
     def words(self) -> list[str]:
         """The words of the vocabulary or, with no pronunciations, all that are said."""
         return list(self.vocabulary) or sorted({word for said in self.said for word in said.words})
+
+    @cached_property
+    def inventory(self) -> list[str]:
+        """The phones that one can be misheard as."""
+        lexicons = [self.vocabulary, english_intruders() if self.english else {}]
+        phones = {p for lexicon in lexicons for variants in lexicon.values() for variant in variants for p in variant}
+        given = (own for said in self.said for own in (said.phones or (), *(piece.phones for piece in said.lattices)))
+        return sorted(phones.union(*given) - {SILENCE})
+
+    @property
+    def is_in_arpabet(self) -> bool:
+        """Whether its phones are CMUdict's."""
+        return not self.sounds and bool(self.inventory) and is_arpabet(self.inventory)
+
+    @cached_property
+    def as_spoken(self) -> "Material":
+        """The same, with an artificial language's letters turned into the ARPAbet phones that they are spoken as."""
+        if not (sounds := self.sounds):
+            return self
+
+        def spoken(said: Said) -> Said:
+            return replace(said, phones=arpabet(said.phones or (), sounds))
+
+        return replace(
+            self,
+            said=list(map(spoken, self.said)),
+            vocabulary={word: [arpabet(phones, sounds)] for word, [phones] in self.vocabulary.items()},
+            choices=tuple((spoken(target), spoken(foil)) for target, foil in self.choices),
+            sounds=None,
+        )
 
     def order(self, rng: random.Random) -> list[int]:
         """Draw the order in which a trial hears the utterances."""
@@ -55,6 +87,11 @@ class Material:
             return list(range(len(self.said)))
         parts = (range(self.n_early), range(self.n_early, len(self.said)))
         return [number for part in parts for number in rng.sample(part, len(part))]
+
+
+def arpabet(letters: Sequence[str], sounds: Mapping[str, str]) -> tuple[str, ...]:
+    """Return the phones that letters are spoken as. One that `sounds` lacks is the name of a phone."""
+    return tuple(sounds.get(letter, letter.upper()) for letter in letters)
 
 
 class Responding(Table):
@@ -96,7 +133,9 @@ class Drawn(Corpus):
         return number * self.fresh
 
 
-class _Corpus(Drawn):
+class Pronounced(Corpus):
+    """A corpus whose words are looked up in a lexicon."""
+
     lexicon: str | None = None
 
     def _pronounce(self, words: list[str], places: Places) -> Lexicon:
@@ -137,7 +176,7 @@ def _listed(words: Words) -> list[str]:
     return list(DIGITS if words == "digits" else dict.fromkeys(map(spelling, words)))
 
 
-class Strings(_Corpus):
+class Strings(Pronounced, Drawn):
     """Words in random order, spoken whole by synthetic voices."""
 
     synthetic = True
@@ -184,7 +223,7 @@ def _frequent_words(n_words: int, rng: random.Random) -> list[str]:
     return rng.sample(words, n_words)
 
 
-class _Clips(_Corpus):
+class _Clips(Pronounced, Drawn):
     """Clips of single words, joined into strings. Each clip is used once before any is used again."""
 
     folder: str
@@ -217,7 +256,7 @@ class Fsdd(_Clips):
     folder: str = "fsdd/recordings"
 
 
-class Recorded(_Corpus):
+class Recorded(Pronounced, Drawn):
     """Any transcribed corpus that `learn` reads. `words` keeps the utterances that have no others."""
 
     kind: Literal["recorded"]
@@ -254,7 +293,7 @@ class Transcript(Corpus):
         return Material(said, vocabulary, english=False, ordered=not self.shuffle)
 
 
-class Sentences(_Corpus):
+class Sentences(Pronounced, Drawn):
     """Lines of ordinary text, spoken by synthetic voices."""
 
     synthetic = True

@@ -10,12 +10,13 @@ from pydantic import Field, ValidationError
 
 from streamunits.errors import InputError
 from streamunits.formats.text import read_lines
-from streamunits.studies.corpus import Clips, Fsdd, Recorded, Sentences, Strings, Transcript
+from streamunits.studies.corpus import Transcript
 from streamunits.studies.hearing import Hearing
-from streamunits.studies.language import Artificial, Language
-from streamunits.studies.learners import KINDS, make_learner, settings_of
-from streamunits.studies.published import Published
+from streamunits.studies.language import Artificial
+from streamunits.studies.learners import SHORT_NAMES, Kind, make_learner
+from streamunits.studies.prior import AnyCorpus, Prior
 from streamunits.studies.settings import Count, Share, Table
+from streamunits.studies.stimuli import Stimuli
 from streamunits.studies.tables import full_name
 
 Model = TypeVar("Model", bound=Table)
@@ -23,11 +24,13 @@ Settings = dict[str, Any]
 
 
 class Measure(Table):
+    """The `[measure]` of a study."""
+
     exposures: list[Count] = []  # the numbers of utterances after which to measure; by default, all of them
     seconds: list[Annotated[float, Field(gt=0)]] = []  # or the times at which to measure
     words: bool = False  # each word by itself too
     least_tokens: Annotated[int, Field(ge=0)] = 0  # words heard less often do not count in `words_found`
-    acquisition: bool = False  # each word's age of acquisition
+    acquisition: bool | None = None  # ages of acquisition: by default in their own table, and if true as metrics too
     segmentation: bool = False
     categories: bool = False  # the recogniser's phones against the true ones, since the last exposure
     score_last: Count | None = None  # only so many utterances, at the end, count in the segmentation scores
@@ -42,9 +45,10 @@ class Measure(Table):
 
 
 class Condition(Table):
-    corpus: Annotated[
-        Strings | Clips | Fsdd | Recorded | Transcript | Sentences | Language | Published, Field(discriminator="kind")
-    ]
+    """The tables that a condition can change."""
+
+    corpus: AnyCorpus
+    prior: Prior | None = None
     hearing: Hearing = Hearing()
     measure: Measure = Measure()
     trials: Annotated[int, Field(ge=1, le=100_000)] = 10
@@ -53,11 +57,16 @@ class Condition(Table):
     experiment: str | None = None  # the conditions of one experiment are held out of a fit together
 
     def clash(self) -> str | None:
+        """Say which settings cannot go together, if any."""
         hearing, measure = self.hearing, self.measure
         if (hearing.misheard or hearing.rivals) and hearing.form != "phones":
             return 'hearing.misheard needs hearing.form = "phones", and so does hearing.rivals'
-        if hearing.pool and isinstance(self.corpus, Artificial):
-            return "a language is heard in its own order, so it cannot be a pool"
+        if hearing.pool and isinstance(self.corpus, Artificial | Stimuli):
+            return "a language or a list of stimuli is heard in its own order, so it cannot be a pool"
+        if hearing.pool and self.prior:
+            return "hearing.pool cannot go with a prior, after which the same recogniser must go on"
+        if hearing.form != "phones" and isinstance(self.corpus, Transcript):
+            return 'the corpus has no sound, so it needs hearing.form = "phones"'
         if hearing.pool and measure.held_out:
             return "hearing.pool cannot go with measure.held_out: the recogniser would adapt to the held-out speakers"
         if measure.categories and hearing.form == "phones":
@@ -102,9 +111,10 @@ class Study:
         self.title, self.seed, self.published = file.title or path.stem, file.seed, file.published
         self.titled = bool(file.title)
         self.effects, self.fitted, self.fit = file.effects, file.fitted, file.fit
+        self._kinds: dict[str, Kind] = {}
         self._learner_names = set(file.learners)
         self.conditions: dict[str, Condition] = {}
-        self.learners: dict[str, dict[str, Settings]] = {}  # by condition, then by name
+        self.learners: dict[str, dict[str, Settings]] = {}  # by condition, then by name; each `kind` is a `Kind`
         for name, changes in file.conditions.items():
             where = f"{path}: " + (f"condition {name}: " if name else "")
             condition = self.conditions[name] = _checked(Condition, _overlaid(shared, changes), where)
@@ -113,7 +123,7 @@ class Study:
             if unknown := {*(condition.only or ()), *file.fit} - file.learners.keys():
                 raise InputError(f"{where}there is no learner {min(unknown)!r}")
             taking_part = {learner: file.learners[learner] for learner in condition.only or file.learners}
-            self.learners[name] = _learners(taking_part, condition.learner, where)
+            self.learners[name] = self._checked_learners(taking_part, condition.learner, where)
         named = {name for effect in file.effects.values() for name in (effect.condition, effect.against)}
         if unknown := {name for name in [*named, *file.fitted] if isinstance(name, str)} - self.condition_names():
             raise InputError(f"{path}: there is no condition {min(unknown)!r}")
@@ -137,23 +147,28 @@ class Study:
             raise InputError(f"{self.path}: there is no learner {min(unknown)!r}")
         own = self.learners[condition]
         tables = {title: own[learner] | changes for title, (learner, changes) in learners.items() if learner in own}
-        return _learners(tables, {}, f"{self.path}: fit: ")
+        return self._checked_learners(tables, {}, f"{self.path}: fit: ")
 
-
-def _learners(tables: dict[str, Settings], changes: Settings, where: str) -> dict[str, Settings]:
-    """Fill in each learner's kind, give it those of the changes that its kind has, and see that it can be made."""
-    learners, unused = {}, set(changes)
-    for name, table in tables.items():
-        try:
-            settings = {"kind": name if name in KINDS else "streamunits"} | table
-            learners[name] = settings | {key: changes[key] for key in settings_of(settings["kind"]) if key in changes}
-            make_learner(learners[name], 1, 0)
-        except InputError as error:
-            raise InputError(f"{where}learner {name}: {error}") from error
-        unused -= learners[name].keys() - {"kind"}
-    if unused:
-        raise InputError(f"{where}learner.{min(unused)}: no learner has this setting")
-    return learners
+    def _checked_learners(self, tables: dict[str, Settings], changes: Settings, where: str) -> dict[str, Settings]:
+        """Find each learner's kind, give it those of the changes that it takes, and see that it can be made."""
+        learners, unused = {}, set(changes)
+        for name, table in tables.items():
+            try:
+                written = table.get("kind", name if name in SHORT_NAMES else "streamunits")
+                if str(written) not in self._kinds:  # a user's source is read once, so all conditions have the same
+                    self._kinds[str(written)] = Kind.named(written, self.path.parent)
+                kind = self._kinds[str(written)]
+                taken = {
+                    key: value for key, value in changes.items() if kind.takes(key) or key in table.keys() - {"kind"}
+                }
+                learners[name] = table | taken | {"kind": kind}
+                make_learner(learners[name], 1, 0)
+            except InputError as error:
+                raise InputError(f"{where}learner {name}: {error}") from error
+            unused -= taken.keys()
+        if unused:
+            raise InputError(f"{where}learner.{min(unused)}: no learner has this setting")
+        return learners
 
 
 def _overlaid(base: Settings, changes: Settings) -> Settings:
@@ -170,6 +185,6 @@ def _checked(model: type[Model], tables: Settings, where: str) -> Model:
         return model.model_validate(tables)
     except ValidationError as error:
         fault = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
-        key = ".".join(str(part) for part in fault["loc"] if "[" not in str(part))
+        key = ".".join(str(part) for part in fault["loc"] if "[" not in str(part)).replace("prior.corpus", "prior")
         reason = "there is no such setting" if fault["type"] == "extra_forbidden" else fault["msg"]
         raise InputError(f"{where}{key}: {reason}") from error

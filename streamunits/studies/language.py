@@ -16,11 +16,10 @@ from streamunits.errors import InputError
 from streamunits.experiments import items, languages
 from streamunits.experiments.languages import Syllables
 from streamunits.formats.transcripts import split_characters
-from streamunits.studies.corpus import Corpus, Drawn, Lengths, Material, Responding
-from streamunits.studies.settings import Count, Places, Table
+from streamunits.studies.corpus import Corpus, Drawn, Lengths, Material, Responding, arpabet
+from streamunits.studies.settings import Count, Places, Seconds, Table
 
 Strings = Annotated[list[Annotated[str, Field(pattern=r"\S", max_length=200)]], Field(min_length=1, max_length=200)]
-Seconds = Annotated[float, Field(ge=0, le=3600)]
 
 # How letters are spoken. Any other is taken to be the name of an ARPAbet phone.
 _SOUNDS = {"a": "AA", "e": "EY", "i": "IY", "o": "OW", "u": "UW", "h": "HH", "j": "JH"}
@@ -39,6 +38,7 @@ class Lexis(Table):
     tokens: Count
 
     def templates(self, first: int) -> list[Syllables]:
+        """Return the words. Placeholders are numbered from `first`."""
         if self.words and not self.word_lengths:
             return _parsed(self.words)
         if self.words or not self.word_lengths:
@@ -47,6 +47,7 @@ class Lexis(Table):
         return languages.templates([0] * first + lengths)[first:]
 
     def odds(self, n_words: int, rng: random.Random) -> list[float]:
+        """Return each word's relative frequency. Zipfian ranks are drawn."""
         if not isinstance(self.frequencies, list):
             odds = [1 / rank if self.frequencies == "zipfian" else 1.0 for rank in range(1, n_words + 1)]
             return rng.sample(odds, n_words)
@@ -98,9 +99,7 @@ class Artificial(Corpus):
     def _said(self, words: tuple[Syllables, ...], pause: float) -> Said:
         phones = tuple(phone for word in words for syllable in word for phone in split_characters(syllable))
         seconds, sounds = self.syllable_seconds * sum(map(len, words)), _SOUNDS | self.sounds
-        speech = FlatSpeech(
-            " ".join(sounds.get(phone, phone.upper()) for phone in phones), self.voice, len(phones) / seconds
-        )
+        speech = FlatSpeech(" ".join(arpabet(phones, sounds)), self.voice, len(phones) / seconds)
         return Said(tuple(map("".join, words)), self.voice, (speech,), phones, len(phones) / seconds, pause)
 
 

@@ -2,98 +2,130 @@
 
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from streamunits.baselines import BatchRecipe
 from streamunits.corpora.strings import Said
 from streamunits.errors import InputError
 from streamunits.evaluation import Follower, Labeller, LearningCurve, Point, Reference, choice_probability
 from streamunits.evaluation.categories import PhoneCategories
+from streamunits.evaluation.protocol import CheckedLearner
 from streamunits.evaluation.word_errors import HeardSample
+from streamunits.lattice import Lattice
+from streamunits.learner import Unit
 from streamunits.studies.corpus import Material
 from streamunits.studies.file import Measure
-from streamunits.studies.hearing import Heard
 from streamunits.studies.outcomes import Outcome
+from streamunits.studies.presenting import Heard
 
 Stream = Sequence[tuple[Said, Heard]]
 
+# How often a learner that refits its units is looked at between the exposures.
 _LOOK_EVERY = 5  # utterances, while a late word is awaited
-_GROWTH = 1.1  # of the exposure between looks, for ages of acquisition
+_GROWTH = 1.1  # of the exposure, for ages of acquisition
 
 
 class Session(NamedTuple):
     """What every learner of a trial hears."""
 
     material: Material
+    prior: Sequence[Lattice]
     stream: Stream
     held_out: Stream
-    items: dict[Said, Heard]
+    items: dict[Said, Lattice | None]  # None where nothing was heard
     spoken: bool  # so that the phones are the recogniser's
+    misheard: bool
     pronounced: bool  # whether the vocabulary's pronunciations are in the phones that are heard
 
 
 @lru_cache(maxsize=4)
 def _labeller(material: Material, spoken: bool) -> Labeller:
-    vocabulary, sounds = material.vocabulary, material.sounds
-    if spoken and sounds:
-        vocabulary = {word: [tuple(sounds.get(p, p.upper()) for p in phones)] for word, [phones] in vocabulary.items()}
-    return Labeller(vocabulary, None if material.english else {})
+    return Labeller((material.as_spoken if spoken else material).vocabulary, None if material.english else {})
 
 
 class Measurer:
-    """A learner is measured by what it can do: give units, segment, or find an item familiar."""
+    """A learner is measured by what it can do: give units, segment, or find an item familiar.
 
-    def __init__(self, learner: Any, session: Session, measure: Measure, test_only: bool = False) -> None:
-        self.learner, self.session, self.test_only, self.outcome = learner, session, test_only, Outcome()
-        self.measure = (
-            Measure(exposures=measure.exposures, seconds=measure.seconds, word_errors=False) if test_only else measure
+    A `temperature` takes the place of the learner's own.
+    """
+
+    def __init__(
+        self,
+        learner: CheckedLearner,
+        session: Session,
+        measure: Measure,
+        test_only: bool = False,
+        temperature: float | None = None,
+    ) -> None:
+        self.learner, self.session, self.test_only, self.temperature = learner, session, test_only, temperature
+        if test_only:
+            measure = Measure(
+                exposures=measure.exposures, seconds=measure.seconds, word_errors=False, acquisition=False
+            )
+        self.measure, material, labelled = measure, session.material, session.pronounced and not test_only
+        self.curve = LearningCurve(_labeller(material, session.spoken) if labelled else None, None)
+        self.seconds, self.count, self.categories, self.outcome = 0.0, 0, PhoneCategories(), Outcome()
+        wanted = (
+            not test_only and bool(material.words) and (measure.acquisition is not False or bool(material.late_words))
         )
-        labelled = session.pronounced and not test_only
-        self.curve = LearningCurve(_labeller(session.material, session.spoken) if labelled else None, None)
-        self.seconds, self.count, self.categories = 0.0, 0, PhoneCategories()
+        self._dating = wanted and not learner.missing(["acquisition"], session.pronounced)
 
     def run(self) -> Outcome:
         """Let the learner hear the stream, and measure it at each exposure."""
-        measure, material, points, looked = self.measure, self.session.material, self.outcome.points, 0.0
+        measure, material, outcome, looked = self.measure, self.session.material, self.outcome, 0.0
         marks = measure.marks()
         for whole in self._listen():
-            over, place = (
-                whole and self.count == len(self.session.stream),
-                self.seconds if measure.seconds else self.count,
-            )
-            names = [name for name, mark in marks.items() if over or place >= mark - 1e-6]
-            marks = {name: mark for name, mark in marks.items() if name not in names}
-            if names:
+            over = whole and self.count == len(self.session.stream)
+            place = self.seconds if measure.seconds else self.count
+            if names := [name for name, mark in marks.items() if over or place >= mark - 1e-6]:
+                marks = {name: mark for name, mark in marks.items() if name not in names}
                 values = self._test(names) | ({} if self.test_only else dict(self._values()))
-                points += [(name, Point(self.seconds, self.count, *pair)) for name in names for pair in values.items()]
+                outcome.points += [
+                    (name, Point(self.seconds, self.count, *pair)) for name in names for pair in values.items()
+                ]
                 if not marks:
                     break
-            elif self.curve.labeller and hasattr(self.learner, "units"):
+            elif self._dating and self.learner.refits:
                 awaited = material.late_words and self.count > material.n_early and self.count % _LOOK_EVERY == 0
                 if awaited or (measure.acquisition and self.seconds > _GROWTH * looked):
                     looked = self.seconds
-                    self.curve.labelling(self.learner.units(), self.seconds)
-        return self.outcome
+                    self.curve.look(self.learner, [], self.seconds)
+        if self._dating:
+            outcome.acquisitions = self.curve.acquisitions(self.learner)
+        outcome.notes = [] if self.test_only else list(self._notes())
+        return outcome
 
     def _listen(self) -> Iterator[bool]:
         """Learn from each piece, and then yield whether its utterance is over."""
-        measure, stream = self.measure, self.session.stream
+        measure, stream, exact = self.measure, self.session.stream, self._dating and not self.learner.refits
+        if all(said.name and not heard.pieces for said, heard in stream):
+            raise InputError(f"{stream[0][0].name}: no speech was found in it, or in any of the exposure")
+        for piece in self.session.prior:
+            self.learner.learn_one(piece)
         unscored = len(stream) - (measure.score_last or len(stream))
+        followers = [
+            Follower(self.learner, self.curve, scored, measure.word_errors, acquisition=exact)
+            for scored in (False, measure.segmentation)
+        ]
         for number, (said, heard) in enumerate(stream):
-            scored = measure.segmentation and number >= unscored
             if measure.categories:
                 if not ((times := said.times()) and times.phones):
                     raise InputError("measure.categories needs a corpus that has the times of its true phones")
                 self.categories.add(heard.pieces, times.phones, said.speaker)
-            follower = Follower(self.learner, self.curve, scored, measure.word_errors)
-            for step in follower.hear(heard.pieces, self._reference(said), self.seconds, self.seconds + heard.seconds):
+            reference = None if self.test_only else self._reference(said)
+            for step in followers[number >= unscored].hear(
+                heard.pieces, reference, self.seconds, self.seconds + heard.seconds
+            ):
                 self.seconds, self.count = step.seconds, self.count + step.last
                 yield step.last
 
-    def _reference(self, said: Said) -> Reference:
+    def _reference(self, said: Said) -> Reference | None:
         spoken, labeller = self.session.spoken, self.curve.labeller
+        if said.spelled:
+            return Reference(said.words, said.spelled, exact=not self.session.misheard)
+        if not said.words:
+            return None
         if spoken and (self.measure.segmentation or not said.joined) and (times := said.times()) is not None:
             return Reference(said.words, times=times)
         if not (labeller and all(word in labeller.vocabulary for word in said.words)):
@@ -102,19 +134,19 @@ class Measurer:
         return Reference(said.words, phones, phones_per_second=None if spoken else said.phones_per_second)
 
     def _values(self) -> Iterator[tuple[str, float]]:
-        learner = self.learner
+        learner, units = self.learner, []
         yield from self.curve.segmentation.values().items()
         yield from self.categories.values().items()
         self.categories = PhoneCategories()
-        if hasattr(learner, "units"):
+        if learner.gives("units"):
             units = learner.units()
             yield from self.curve.labelling(units, self.seconds).items()
             yield "units", len(units)
-            if self.curve.labeller:
-                yield from self._words(self.curve.labeller, units)
-        if isinstance(learner, BatchRecipe):
+        if self.curve.labeller and (learner.gives("units") or self._dating):
+            yield from self._words(self.curve.labeller, units)
+        if learner.divergence is not None:
             yield "divergence", learner.divergence
-        if self.curve.heard.n_heard and (percent := self._word_errors()) is not None:
+        if self.measure.word_errors and self.curve.heard.n_heard and (percent := self._word_errors()) is not None:
             yield "word_error_rate", percent
         yield "seconds", self.seconds
 
@@ -125,18 +157,54 @@ class Measurer:
         return self.curve.heard.error_percent(self.learner, test if test.n_heard else None)
 
     def _test(self, exposures: Sequence[str]) -> dict[str, float]:
-        """Note each item's advantage under these exposures, and return the mean response."""
+        """Note each item's advantage under these exposures, and return the mean response. Unheard pairs are guessed."""
         material, learner, outcome = self.session.material, self.learner, self.outcome
-        if not (material.choices and hasattr(learner, "familiarity")):
+        if not (material.choices and learner.gives("choices")):
             return {}
-        scores = {said: sum(map(learner.familiarity, heard.pieces)) for said, heard in self.session.items.items()}
-        advantages = [float(scores[target] - scores[foil]) for target, foil in material.choices]
-        outcome.items = [(" ".join(target.words), " ".join(foil.words)) for target, foil in material.choices]
+        scores = {said: learner.familiarity(lattice) for said, lattice in self.session.items.items() if lattice}
+        advantages = [
+            scores[target] - scores[foil] if target in scores and foil in scores else 0.0
+            for target, foil in material.choices
+        ]
+        outcome.items = [(target.title, foil.title) for target, foil in material.choices]
         outcome.advantages |= dict.fromkeys(exposures, advantages)
-        outcome.temperature = learner.temperature
+        outcome.temperature = self.temperature or learner.temperature
         return {material.response: 100 * float(choice_probability(advantages, 0, outcome.temperature).mean())}
 
-    def _words(self, labeller: Labeller, units: Sequence[Any]) -> Iterator[tuple[str, float]]:
+    def _notes(self) -> Iterator[str]:
+        """Name the measures that could not be taken, and whatever was played but not heard."""
+        measure, material = self.measure, self.session.material
+        asked = {
+            "choices": material.response if material.choices else "",
+            "units": "units",
+            "segmentation": "segmentation scores" * measure.segmentation,
+            "word_errors": "word_error_rate" * measure.word_errors,
+            "labelling": "labelling errors",
+            "acquisition": "ages of acquisition" * (measure.acquisition is not False),
+        }
+        if not material.words:
+            if measure.segmentation or measure.words or measure.acquisition:
+                yield "no measures of words, since the corpus does not give its words"
+            asked = {family: asked[family] for family in ("choices", "units")}
+        missing = self.learner.missing(filter(asked.get, asked), self.session.pronounced)
+        for reason in dict.fromkeys(missing.values()):
+            yield f"no {' or '.join(asked[family] for family in missing if missing[family] == reason)}, since {reason}"
+        if (
+            material.words
+            and asked["segmentation"]
+            and not ("segmentation" in missing or self.curve.segmentation.values())
+        ):
+            yield "no segmentation scores, since the words have neither times nor pronunciations"
+        if self._dating and self.learner.refits:
+            looks = "each 10% more exposure" if measure.acquisition else "the exposures"
+            yield f"ages of acquisition are looked for only at {looks}, since {self.learner.name} refits its units"
+        for said, heard in self.session.stream:
+            if said.name and not heard.pieces:
+                yield f"no speech was found in {said.name}, so it is heard as a pause"
+        if None in self.session.items.values():
+            yield "no speech was found in some test items, so their pairs count as guesses"
+
+    def _words(self, labeller: Labeller, units: Sequence[Unit]) -> Iterator[tuple[str, float]]:
         material, measure, acquired = self.session.material, self.measure, self.curve.acquired
         tokens = {word: self.curve.tokens.get(word, 0) for word in material.vocabulary}
         if counted := [word for word in tokens if tokens[word] >= measure.least_tokens]:

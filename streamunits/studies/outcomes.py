@@ -7,6 +7,7 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
+from streamunits.evaluation import Acquisition
 from streamunits.files import replacing
 
 
@@ -18,6 +19,8 @@ class Outcome:
     items: list[tuple[str, str]] = field(default_factory=list)  # the name of each item's target, and of its foil
     advantages: dict[str, list[float]] = field(default_factory=dict)  # each target's familiarity minus its foil's
     temperature: float = 1.0
+    acquisitions: list[Acquisition] = field(default_factory=list)  # at the last exposure
+    notes: list[str] = field(default_factory=list)  # on what could not be measured
 
     def save(self, path: Path) -> None:
         """Write it as JSON."""

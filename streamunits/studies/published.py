@@ -1,6 +1,5 @@
 """A `[corpus]` of the kind "published": an artificial language as its authors gave it to their participants."""
 
-import glob
 import random
 from collections.abc import Sequence
 from functools import lru_cache
@@ -10,14 +9,13 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from streamunits.corpora.folders import in_order
 from streamunits.errors import InputError
 from streamunits.experiments.languages import Syllables, divide
 from streamunits.files import sha256
 from streamunits.formats.stimulus_sets import StimulusSet, read_stimulus_sets
 from streamunits.studies.corpus import Material, Responding
 from streamunits.studies.language import Artificial, Strings
-from streamunits.studies.settings import Places
+from streamunits.studies.settings import Places, matching
 
 Letters = Annotated[str, Field(pattern=r"^\S+$", max_length=200)]
 
@@ -109,8 +107,7 @@ def _unspaced(strings: list[str] | None) -> list[str]:
 @lru_cache(maxsize=64)
 def _read(pattern: str, condition: str | None, places: Places) -> tuple[list[StimulusSet], list[str]]:
     """Return the sets of a condition, and the hashes of their files."""
-    found = glob.glob(pattern, root_dir=places.data) if places.data or Path(pattern).is_absolute() else []  # noqa: PTH207
-    files = [_read_file(path, places.run) for path in in_order(map(places.corpus, found or [pattern]))]
+    files = [_read_file(places.corpus(name), places.run) for name in matching(places.data or Path(), pattern)]
     sets = [one for own, _ in files for one in own]
     conditions = list(dict.fromkeys(one.condition for one in sets))
     if condition not in conditions and (condition or len(conditions) > 1):

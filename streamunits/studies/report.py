@@ -46,6 +46,7 @@ def write_report(
     summary: Sequence[Summary],
     comparisons: Sequence[Comparison],
     effects: Sequence[Finding],
+    notes: Sequence[str],
 ) -> None:
     cells, sections = by_cell(results), []
     families: dict[str, list[Summary]] = {}
@@ -75,6 +76,7 @@ def write_report(
         synthetic=synthetic,
         comparisons=comparisons,
         effects=effects,
+        notes=notes,
     )
 
 

@@ -13,10 +13,11 @@ from streamunits.studies.cache import Cache
 from streamunits.studies.comparisons import Comparison, Finding, compare, findings
 from streamunits.studies.file import Settings, Study
 from streamunits.studies.items import Item, item_rows, item_scores
+from streamunits.studies.notes import study_notes
 from streamunits.studies.report import write_report
 from streamunits.studies.scheduling import complete
 from streamunits.studies.settings import Places
-from streamunits.studies.tables import Finished, Result, Summary, result_rows, summarise
+from streamunits.studies.tables import AcquiredWord, Finished, Result, Summary, acquisition_rows, result_rows, summarise
 from streamunits.studies.trial import Trial
 from streamunits.studies.workers import Progress
 
@@ -40,15 +41,17 @@ def run_study(
     results = result_rows(finished)
     summary = summarise(results)
     comparisons, effects = compare(study, summary), list(findings(study, results))
+    words, notes = acquisition_rows(finished), list(study_notes(study, finished))
     with holding(out):
         check_folder(out, study, "study", overwrite)  # another study may have finished there meanwhile
-        with staged(out, "study", lambda: describe_study(study, "study")) as folder:
+        with staged(out, "study", lambda: describe_study(study, "study") | {"notes": notes}) as folder:
             write_csv(folder / "results.csv", [Result._fields, *results])
             write_csv(folder / "summary.csv", [Summary._fields, *summary])
             write_csv(folder / "items.csv", [Item._fields, *item_rows(finished)])
+            write_csv(folder / "acquisition.csv", [AcquiredWord._fields, *words])
             write_csv(folder / "agreement.csv", [Comparison._fields, *comparisons])
             write_csv(folder / "effects.csv", [Finding._fields, *effects])
-            write_report(folder / "report.html", study, results, summary, comparisons, effects)
+            write_report(folder / "report.html", study, results, summary, comparisons, effects, notes)
     return summary
 
 
@@ -92,7 +95,10 @@ def check_folder(out: Path, study: Study, command: str, overwrite: bool) -> None
     """Only an earlier run of the same study is replaced unasked. One with no title is known by its file or its text."""
     if out.exists() and not out.is_dir():
         raise InputError(f"{out}: is a file, and results need a folder")
-    earlier, record = replaceable(out, command, (*STUDIED, "items.csv"), [study.path]), read_record(out)
+    earlier, record = (
+        replaceable(out, command, (*STUDIED, "items.csv", "acquisition.csv"), [study.path]),
+        read_record(out),
+    )
     if study.titled:
         same = record.get("title") == study.title
     else:

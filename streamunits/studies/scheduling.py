@@ -8,8 +8,8 @@ from streamunits.corpora.synthesis import Speech
 from streamunits.files import sha256
 from streamunits.runs.folder import versions
 from streamunits.studies.cache import Cache, digest
-from streamunits.studies.hearing import samples_of
 from streamunits.studies.outcomes import Outcome
+from streamunits.studies.presenting import samples_of
 from streamunits.studies.trial import Trial
 from streamunits.studies.workers import Progress, workers
 
@@ -43,11 +43,9 @@ def complete(
 
 def _paths(trials: Sequence[Trial], folder: Path) -> list[dict[str, Path]]:
     """A file is named by everything that its figures depend on, the program included, so none is ever out of date."""
-    paths, fingerprints = [], {}
+    paths = []
     for trial in trials:
-        if (key := (id(trial.condition), trial.editions())) not in fingerprints:
-            fingerprints[key] = trial.fingerprint()
-        common = (_program(), fingerprints[key], trial.seed, trial.number, trial.test_only)
+        common = (_program(), trial.fingerprint(), trial.seed, trial.number, trial.test_only)
         paths.append(
             {name: folder / f"{digest(common, sorted(own.items()))}.json" for name, own in trial.learners.items()}
         )
@@ -61,11 +59,11 @@ def _preparations(trials: Sequence[Trial]) -> tuple[list[Speech], list[Trial]]:
     surveyed = set()
     for trial in trials:
         hearing, kept = trial.condition.hearing, trial.places.cache
-        if hearing.form == "phones" or (key := (id(trial.condition), trial.editions())) in surveyed:
+        if hearing.form == "phones" or (hearing, material := trial.material()) in surveyed:
             continue
-        material, (order, tested) = trial.material(), trial.plan()
+        order, tested = trial.plan()
         if hearing.pool:
-            surveyed.add(key)
+            surveyed.add((hearing, material))
             if kept.path("pools", heard := hearing.fingerprint(material, trial.places)).exists():
                 continue
             pools[heard] = trial

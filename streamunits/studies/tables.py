@@ -46,6 +46,36 @@ class Summary(NamedTuple):
     trials: int
 
 
+class AcquiredWord(NamedTuple):
+    """A row of `acquisition.csv`: an `Acquisition`, and the trial that it comes from."""
+
+    learner: str
+    condition: str
+    trial: int
+    word: str
+    phones: str | None
+    length: int | None
+    tokens: int
+    acquired_seconds: float | None
+    acquired_tokens: int | None
+
+
+def acquisition_rows(finished: Iterable[Finished]) -> list[AcquiredWord]:
+    """Return each word of every trial, under the condition's name at its last exposure."""
+    return [
+        AcquiredWord(
+            learner,
+            full_name(condition, outcome.points[-1][0]),
+            trial,
+            *word[:4],
+            word.acquired_seconds and round(word.acquired_seconds, 3),
+            word.acquired_tokens,
+        )
+        for learner, condition, trial, outcome in finished
+        for word in outcome.acquisitions
+    ]
+
+
 def full_name(condition: str, mark: str) -> str:
     """Return the name that the tables give to a condition at one of its exposures."""
     return ", ".join(filter(None, [condition, mark])) or "all"

@@ -3,6 +3,7 @@
 import random
 import sys
 from functools import lru_cache
+from itertools import chain
 from typing import NamedTuple
 
 from threadpoolctl import ThreadpoolController
@@ -10,20 +11,14 @@ from threadpoolctl import ThreadpoolController
 from streamunits.errors import InputError
 from streamunits.learner import Learner
 from streamunits.studies.cache import digest
-from streamunits.studies.corpus import Material
+from streamunits.studies.corpus import Corpus, Material
 from streamunits.studies.file import Condition, Settings
+from streamunits.studies.hearing import Hearing
 from streamunits.studies.learners import make_learner
 from streamunits.studies.measuring import Measurer, Session
 from streamunits.studies.outcomes import Outcome
+from streamunits.studies.presenting import Presenter
 from streamunits.studies.settings import Places
-
-_materials: dict[tuple[str, Places, object], Material] = {}
-
-
-@lru_cache(maxsize=1)
-def _thread_pools(n_modules: int) -> ThreadpoolController:
-    """The search takes as long as a short trial, so it is repeated only when an import may have added a library."""
-    return ThreadpoolController()
 
 
 class Trial(NamedTuple):
@@ -36,30 +31,23 @@ class Trial(NamedTuple):
     places: Places
     test_only: bool = False  # whether all other measures are skipped
 
-    def editions(self) -> tuple[int, ...]:
-        """Return the edition of each corpus that it hears. A condition's trials with the same have one material."""
-        return (self.condition.corpus.edition(self.places, self.number),)
-
     def material(self) -> Material:
         """Return what can be heard in the experiment."""
-        corpus, [edition] = self.condition.corpus, self.editions()
-        seed = f"{self.seed}/{edition}/corpus" if edition else self.seed
-        if (key := (corpus.model_dump_json(), self.places, seed)) not in _materials:
-            if len(_materials) >= 4:
-                _materials.clear()
-            _materials[key] = corpus.material(self.places, random.Random(seed), edition)
-        return _materials[key]
+        return self._material(self.condition.corpus, "corpus")
 
     def fingerprint(self) -> str:
         """Sum up the tables and the files that the outcomes depend on. The first trial also checks its material."""
-        condition = self.condition
+        condition, prior, hearing = self.condition, self.condition.prior, self.condition.hearing
         if self.number == 1:
             self.plan()
-        if (source := condition.corpus.source(self.places)) is None or condition.hearing.form != "phones":
-            material = self.material()
-            truth = [(said.words, None if said.joined else said.times()) for said in material.said]
-            source = source, condition.hearing.fingerprint(material, self.places), material.vocabulary, truth
-        return digest(condition.model_dump_json(include={"corpus", "hearing", "measure"}), source)
+            if prior:
+                prior.check(self._material(prior.corpus, "prior"))
+        sources = []
+        for part, corpus in ({"corpus": condition.corpus} | ({"prior": prior.corpus} if prior else {})).items():
+            if (source := corpus.source(self.places)) is None or hearing.form != "phones":
+                source = source, _fingerprint(self._material(corpus, part), hearing, self.places)
+            sources.append(source)
+        return digest(condition.model_dump_json(include={"corpus", "prior", "hearing", "measure"}), sources)
 
     def plan(self) -> tuple[list[int], list[int]]:
         """Return the numbers of the utterances to learn from, and of those to be tested on."""
@@ -84,30 +72,77 @@ class Trial(NamedTuple):
         seed, n_words = self._rng("learner").getrandbits(32), len(self.material().words)
         outcomes, untaught = {}, None
         with _thread_pools(len(sys.modules)).limit(limits=1):
-            for name, settings in self.learners.items():
-                # The teacher is a twin of the learner that is measured, and learns the very same.
-                if self.condition.hearing.is_taught_by(twin := make_learner(settings, n_words, seed)):
-                    session = self._session(twin)
-                else:
-                    session = untaught = untaught or self._session(None)
-                learner = make_learner(settings, n_words, seed)
-                outcomes[name] = Measurer(learner, session, self.condition.measure, self.test_only).run()
+            for name, table in self.learners.items():
+                with table["kind"].running():
+                    learner = make_learner(table, n_words, seed)
+                    if learner.teaches and self._has_teachable_recogniser():
+                        # The teacher is a twin of the learner that is measured, and learns the very same.
+                        session = self._session(make_learner(table, n_words, seed).model)
+                    else:
+                        session = untaught = untaught or self._session(None)
+                    measurer = Measurer(
+                        learner, session, self.condition.measure, self.test_only, table.get("temperature")
+                    )
+                    outcomes[name] = measurer.run()
         return outcomes
+
+    def _has_teachable_recogniser(self) -> bool:
+        hearing, prior = self.condition.hearing, self.condition.prior
+        materials = [self.material(), *([self._material(prior.corpus, "prior")] if prior else [])]
+        return hearing.can_be_taught() and any(hearing.decodes(said) for own in materials for said in own.said)
 
     def _session(self, teacher: Learner | None) -> Session:
         material, (order, tested), hearing = self.material(), self.plan(), self.condition.hearing
-        items = list(dict.fromkeys(item for pair in material.choices for item in pair))
-        n_learned, n_said = len(order), len(order + tested)
-        heard = hearing.stream(material, order + tested, items, self.places, self._rng("hearing"), teacher, n_learned)
-        stream = list(zip([*(material.said[number] for number in order + tested), *items], heard, strict=True))
+        presenter, earlier = Presenter(hearing, self.places, self._rng("prior hearing"), teacher), []
+        if prior := self.condition.prior:
+            native = self._material(prior.corpus, "prior")
+            earlier = prior.heard(native, presenter, self._rng("prior order"))
+            if hearing.form == "phones" and native.is_in_arpabet:  # or else they would have no phone in common
+                material = material.as_spoken
+        presenter.rng = self._rng("hearing")
+        stream, held_out = (
+            list(
+                zip(
+                    (material.said[n] for n in numbers),
+                    hearing.stream(material, numbers, presenter, learned),
+                    strict=True,
+                )
+            )
+            for numbers, learned in ((order, True), (tested, False))
+        )
+        items = {item: presenter.test_item(item, material) for item in dict.fromkeys(chain(*material.choices))}
         return Session(
             material,
-            stream[:n_learned],
-            stream[n_learned:n_said],
-            dict(stream[n_said:]),
+            earlier,
+            stream,
+            held_out,
+            {item: lattice and hearing.in_form(lattice) for item, lattice in items.items()},
             spoken=hearing.form != "phones",
+            misheard=bool(hearing.misheard),
             pronounced=bool(material.vocabulary) and (not material.english or hearing.hears_arpabet(self.places)),
         )
 
+    def _material(self, corpus: Corpus, part: str) -> Material:
+        edition = corpus.edition(self.places, self.number)
+        seed = f"{self.seed}/{edition}/{part}" if edition or part != "corpus" else self.seed
+        return _material(corpus, self.places, seed, edition)
+
     def _rng(self, purpose: str) -> random.Random:
         return random.Random(f"{self.seed}/{self.number}/{purpose}")
+
+
+@lru_cache(maxsize=4)
+def _material(corpus: Corpus, places: Places, seed: int | str, edition: int) -> Material:
+    return corpus.material(places, random.Random(seed), edition)
+
+
+@lru_cache(maxsize=4)
+def _fingerprint(material: Material, hearing: Hearing, places: Places) -> str:
+    truth = [(said.words, None if said.joined else said.times()) for said in material.said]
+    return digest(hearing.fingerprint(material, places), material.vocabulary, material.contents, truth)
+
+
+@lru_cache(maxsize=1)
+def _thread_pools(n_modules: int) -> ThreadpoolController:
+    """The search takes as long as a short trial, so it is repeated only when an import may have added a library."""
+    return ThreadpoolController()

@@ -1,0 +1,59 @@
+"""The `[prior]` of a study: speech that is heard before the experiment, such as a native language."""
+
+import math
+import random
+from typing import Annotated, Any
+
+from pydantic import Field, model_validator
+
+from streamunits.errors import InputError
+from streamunits.lattice import Lattice
+from streamunits.studies.corpus import Clips, Fsdd, Material, Recorded, Sentences, Strings, Transcript
+from streamunits.studies.language import Language
+from streamunits.studies.presenting import Presenter
+from streamunits.studies.published import Published
+from streamunits.studies.settings import MOST_UTTERANCES, Table
+from streamunits.studies.stimuli import Stimuli
+
+AnyCorpus = Annotated[
+    Strings | Clips | Fsdd | Recorded | Transcript | Sentences | Language | Published | Stimuli,
+    Field(discriminator="kind"),
+]
+
+_MADE_TO_LENGTH = ("strings", "clips", "fsdd")  # the kinds that have `utterances` among their own settings
+
+
+class Prior(Table):
+    """A corpus, and how much of it is heard: all of it, or as far as the first limit that is reached."""
+
+    corpus: AnyCorpus
+    utterances: Annotated[int, Field(ge=0, le=MOST_UTTERANCES)] | None = None
+    seconds: Annotated[float, Field(ge=0)] | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_one_table(cls, table: Any) -> Any:
+        """The study file has the limits among the corpus's own settings."""
+        if not isinstance(table, dict):
+            return table
+        limits = {key: table[key] for key in ("utterances", "seconds") if key in table}
+        corpus = {key: value for key, value in table.items() if key not in limits}
+        if corpus.get("kind") in _MADE_TO_LENGTH and "utterances" in limits:
+            corpus["utterances"] = limits["utterances"] or 1
+        return limits | {"corpus": corpus}
+
+    def check(self, material: Material) -> None:
+        """Refuse a limit on the utterances that the corpus cannot reach."""
+        if self.seconds is None and (self.utterances or 0) > len(material.said):
+            raise InputError(f"prior.utterances is {self.utterances}, but its corpus has only {len(material.said)}")
+
+    def heard(self, material: Material, presenter: Presenter, rng: random.Random) -> list[Lattice]:
+        """Play the corpus, in an order drawn by `rng` unless it has its own."""
+        said = (material.said[number] for number in material.order(rng)[: self.utterances])
+        stream = presenter.play(said, material, most_seconds=math.inf if self.seconds is None else self.seconds)
+        seconds = sum(heard.seconds for heard in stream)
+        # A corpus that is made to length has exactly its `utterances`, which is then no limit on it.
+        limited = len(stream) == self.utterances and (not stream or self.corpus.kind not in _MADE_TO_LENGTH)
+        if self.seconds and seconds < self.seconds - 1e-6 and not limited:
+            raise InputError(f"prior.seconds is {self.seconds:g}, but its corpus lasts only {seconds:.1f} s")
+        return [presenter.hearing.in_form(piece) for heard in stream for piece in heard.pieces]

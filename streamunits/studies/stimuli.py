@@ -1,0 +1,180 @@
+"""A `[corpus]` of the kind "stimuli": the user's own files, in any format that `learn` reads."""
+
+import os
+import random
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import product
+from pathlib import Path
+from typing import Annotated, Literal, NamedTuple
+
+from pydantic import BeforeValidator, Field
+
+from streamunits.corpora import Utterance, read_whole
+from streamunits.corpora.strings import Said
+from streamunits.errors import InputError
+from streamunits.evaluation import Reference
+from streamunits.files import sha256
+from streamunits.lattice.graph import PHONES_PER_SECOND
+from streamunits.studies.cache import digest
+from streamunits.studies.corpus import Material, Pronounced, Responding
+from streamunits.studies.settings import Places, Seconds, Table, matching
+from streamunits.studies.silences import between
+
+_Path = Annotated[str, Field(min_length=1)]
+Paths = Annotated[list[_Path], Field(min_length=1), BeforeValidator(lambda own: [own] if type(own) is str else own)]
+
+_LINE_PAUSE_SECONDS = 0.5
+_MOST_PAIRS = 100_000
+_ONE_VOICE = "stimuli"  # the speaker of files that name none
+
+
+class StimuliTest(Responding):
+    """Every target with every foil, or else the `pairs` that are listed."""
+
+    targets: Paths | None = None
+    foils: Paths | None = None
+    pairs: Annotated[list[Annotated[list[_Path], Field(min_length=2, max_length=2)]], Field(min_length=1)] | None = None
+
+
+class StimulusList(Table):
+    """What some of the participants hear."""
+
+    exposure: Paths | None = None
+    test: StimuliTest = StimuliTest()
+
+
+class _Stimulus(NamedTuple):
+    """An utterance as it was read and as it is played, and where it lies in its file if that is known."""
+
+    utterance: Utterance
+    said: Said
+    start: float
+    end: float | None
+
+
+class Stimuli(StimulusList, Pronounced):
+    """Trial n takes the nth of the `lists`, which repeat. What a list leaves out comes from the corpus's own table."""
+
+    kind: Literal["stimuli"]
+    lists: list[StimulusList] = []
+    pause: Seconds | None = None  # after each utterance of the exposure
+    phones_per_second: Annotated[float, Field(ge=0.1, le=1000)] = PHONES_PER_SECOND  # of phones that have no times
+    # The options of `learn` for reading.
+    format: str = "auto"
+    symbols: str | None = None
+    tier: str | None = None
+    speakers: str | None = None
+    frame_seconds: float | None = None
+    acoustic_scale: float | None = None
+
+    def edition(self, places: Places, number: int) -> int:
+        """Return the place of a trial's list."""
+        return (number - 1) % max(len(self.lists), 1)
+
+    def material(self, places: Places, rng: random.Random, edition: int = 0) -> Material:
+        """Read one list's files."""
+        own = self.lists[edition] if self.lists else self
+        if not (paths := own.exposure or self.exposure):
+            raise InputError("stimuli need exposure = [...], the files to be heard, in the corpus or in each list")
+        exposure, test = self._read(paths, places), self.test.model_dump(exclude_unset=True)
+        if own.test.pairs or own.test.targets or own.test.foils:
+            test = {
+                key: value for key, value in test.items() if key == "response" or not (own.test.pairs or key == "pairs")
+            }
+        merged = StimuliTest(**test | own.test.model_dump(exclude_unset=True))
+        pairs = self._pairs(merged, places)
+        said = [
+            replace(one.said, pause=self._pause(one, after))
+            for one, after in zip(exposure, [*exposure[1:], None], strict=True)
+        ]
+        recorded = [one for one in said if one.sounds and one.words]
+        known = self._recordings(recorded, places, False, recorded) if recorded else Material([], {}, english=False)
+        spelled = {"".join(word): [word] for one in exposure for word in one.utterance.spelled or ()}
+        used = [*exposure, *{id(one): one for pair in pairs for one in pair}.values()]
+        return replace(
+            known,
+            said=said,
+            vocabulary=known.vocabulary | spelled,
+            ordered=True,
+            choices=tuple((target.said, foil.said) for target, foil in pairs),
+            response=merged.metric,
+            contents=digest(
+                [sha256(path) for path in dict.fromkeys(one.utterance.path for one in used)], list(map(_content, used))
+            ),
+        )
+
+    def _pairs(self, test: StimuliTest, places: Places) -> list[tuple[_Stimulus, _Stimulus]]:
+        if bool(test.targets) != bool(test.foils) or (test.pairs and test.targets):
+            raise InputError("a test needs both targets and foils, or else only pairs")
+        targets, foils = self._read(test.targets or [], places), self._read(test.foils or [], places)
+        if len(targets) * len(foils) > _MOST_PAIRS:
+            raise InputError(
+                f"{len(targets)} targets and {len(foils)} foils make too many pairs; list them as test.pairs"
+            )
+        pairs = list(product(targets, foils))
+        for target, foil in test.pairs or ():
+            targets, foils = self._read([target], places), self._read([foil], places)
+            if len(targets) != len(foils):
+                raise InputError(f"test.pairs: {target} holds {len(targets)} items, but {foil} holds {len(foils)}")
+            pairs += zip(targets, foils, strict=True)
+        return pairs
+
+    def _read(self, patterns: Sequence[str], places: Places) -> list[_Stimulus]:
+        options = self.model_dump(include={"tier", "speakers", "frame_seconds", "acoustic_scale"}, exclude_none=True)
+        options |= {
+            key: str(places.study / path)
+            for key, path in self.model_dump(include={"symbols", "lexicon"}).items()
+            if path
+        }
+        stimuli = []
+        for path in (places.study / name for pattern in patterns for name in matching(places.study, pattern)):
+            if not path.exists():
+                raise InputError(f"{path}: no such file or folder; the paths of stimuli start at the study file")
+            utterances = read_whole(path, self.format, **options)
+            files = [one.path for one in utterances]
+            shared = len(set(files)) < len(files)
+            for one in utterances:
+                name = Path(os.path.relpath(one.path, places.study)).as_posix()
+                stimuli.append(
+                    self._stimulus(one, f"{name}:{one.id.removeprefix(f'{one.path.stem}-')}" if shared else name)
+                )
+        return stimuli
+
+    def _stimulus(self, utterance: Utterance, name: str) -> _Stimulus:
+        reference = Reference.of(utterance)
+        said = Said(reference.words if reference else (), utterance.speaker or _ONE_VOICE, name=name, pause=0.0)
+        if utterance.is_audio:
+            return _Stimulus(
+                utterance, replace(said, sounds=(utterance,)), utterance.start_seconds, utterance.end_seconds
+            )
+        said = replace(said, spelled=utterance.spelled)
+        if not utterance.lattices:
+            return _Stimulus(
+                utterance, replace(said, phones=utterance.phones, phones_per_second=self.phones_per_second), 0.0, None
+            )
+        pieces = utterance.lattices()
+        start, end = float(pieces[0].node_seconds[0]), float(pieces[-1].node_seconds[-1])
+        return _Stimulus(utterance, replace(said, lattices=tuple(between(pieces, start, end))), start, end)
+
+    def _pause(self, one: _Stimulus, after: _Stimulus | None) -> float:
+        """Two parts of one file are as far apart as they are in it."""
+        if after and after.utterance.path == one.utterance.path and one.end is not None and after.start >= one.end:
+            return after.start - one.end
+        return _LINE_PAUSE_SECONDS * bool(one.said.phones) if self.pause is None else self.pause
+
+
+def _content(stimulus: _Stimulus) -> object:
+    """Files other than its own, such as a symbol table or a list of segments, may have a part in a stimulus."""
+    said = stimulus.said
+    arcs = [
+        (
+            piece.phones,
+            *(
+                own.tobytes()
+                for own in (piece.node_seconds, piece.sources, piece.targets, piece.labels, piece.log_weights)
+            ),
+        )
+        for piece in said.lattices
+    ]
+    return said.name, said.speaker, said.phones, stimulus.start, stimulus.end, digest(arcs)
