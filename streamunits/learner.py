@@ -14,11 +14,13 @@ from streamunits.lattice import Lattice, count_vector
 from streamunits.lattice.counts import LEAST_COUNT, LONGEST_GAP
 from streamunits.lattice.mishearing import mishear
 from streamunits.lattice.rows import PhoneRows
+from streamunits.lexicon.chunking import ChunkingUnits
 from streamunits.lexicon.describing import describe, spellings
+from streamunits.lexicon.familiarity import remembered_tokens
 from streamunits.lexicon.fixed import FixedUnits
 from streamunits.lexicon.growing import GrowingUnits
 from streamunits.lexicon.model import Model
-from streamunits.lexicon.recognition import Word, explained_rows, remembered_tokens, segment
+from streamunits.lexicon.recognition import Word, explained_rows, segment
 from streamunits.lexicon.teaching import SureWord, sure_words
 from streamunits.lexicon.unit import Unit
 from streamunits.migration import from_version_1
@@ -32,15 +34,20 @@ __all__ = ["Learner", "Unit", "Word"]
 RUN_STATE = "state.zip"  # in the folder of a run
 MOST_GROWN = 100_000
 _A_LATTICE = "a Lattice, as from Recognizer.stream or Lattice.from_phones"
-_PARTS = 0.05  # what a token that shares all of a test item's counts adds to its smoothing
-# Fitted on the exposure experiment of Frank et al. (2010) alone, by simulations/frank2010/fit.toml. The smoothing
-# was not fitted: it is one token.
-HUMAN: dict[str, Any] = {"buffer_seconds": 0, "half_life": 1000, "noise": 0.1, "temperature": 1.77, "smoothing": 1}
+# All but the smoothing were fitted by simulations/people/fit.toml.
+HUMAN: dict[str, Any] = {
+    "attention": 25.0,
+    "half_life": 30000.0,
+    "blur": 2.0,
+    "temperature": 0.27,
+    "lapse": 0.2,
+    "smoothing": 3.0,
+}
 
 
 @saved(
     "learner",
-    "n_units noise temperature smoothing memory max_gap window max_units vowels",
+    "n_units attention noise blur temperature lapse smoothing memory max_gap window max_units vowels",
     random="_rng",
     units="_units",
 )
@@ -55,9 +62,13 @@ class Learner:
     With "auto", at most `max_units` are kept, counting those not yet reported. `vowels` names the phones of which a
     word should have one; without it the learner works them out.
 
-    `noise` is the rate at which it mishears the best path of what it learns from. `temperature` is how carelessly it
-    chooses between test items, and `smoothing` the tokens that any item seems to have had, or more if its parts are
-    known. `Learner.human()` has those, and a memory, that fit people.
+    With "auto", `attention` makes it a listener of limited attention, which halves over the first so many seconds of
+    speech. Such a listener learns by chunking, and has no buffer. `noise` is the rate at which any learner mishears the
+    best path of what it learns from.
+
+    The rest concern tests. `blur` is the edit distance over which memories are confused with an item, and `smoothing`
+    the tokens that any item seems to have had. `temperature` is how carelessly it chooses between items, and `lapse`
+    how often it merely guesses. `Learner.human()` has the values that fit people.
     """
 
     def __init__(
@@ -76,6 +87,9 @@ class Learner:
         temperature: float = 1.0,
         smoothing: float = 1e-6,
         seed: int | None = 0,
+        attention: float | None = None,
+        blur: float = 0.0,
+        lapse: float = 0.0,
     ) -> None:
         max_gap = int(n_units == "auto") if max_gap is None else max_gap
         require_count("max_gap", max_gap, 0, LONGEST_GAP)
@@ -84,14 +98,21 @@ class Learner:
         require_number("noise", noise, lambda rate: 0 <= rate < 1, "from 0 to under 1")
         require_number("temperature", temperature, lambda value: value > 0, "more than 0")
         require_number("smoothing", smoothing, lambda value: value > 0, "more than 0")
-        self.noise, self.temperature, self.smoothing = noise, temperature, smoothing
+        require_number("blur", blur, lambda value: value >= 0, "0 or more")
+        require_number("lapse", lapse, lambda rate: 0 <= rate <= 1, "from 0 to 1")
+        if attention is not None:
+            require_number("attention", attention, lambda seconds: seconds > 0, "more than 0")
+        self.attention, self.noise, self.blur = attention, noise, blur
+        self.temperature, self.lapse, self.smoothing = temperature, lapse, smoothing
         self.memory = Memory(buffer_size, buffer_seconds, buffer_policy, half_life, seed)
         self.n_units, self.max_gap, self.window = n_units, max_gap, window
         self.max_units, self.vowels = max_units, list(vowels or ()) or None
         require_phones(self.vowels or ())
         self._rng, model = np.random.default_rng(seed), Model(self.vowels or (), noise)
-        self._units: GrowingUnits | FixedUnits
-        if n_units == "auto":
+        self._units: GrowingUnits | ChunkingUnits | FixedUnits
+        if n_units == "auto" and attention:
+            self._units = ChunkingUnits(self.vowels or (), noise, self.memory, max_units, attention)
+        elif n_units == "auto":
             self._units = GrowingUnits(model, self.memory, max_units)
         else:
             self._units = FixedUnits(model, OnlineNMF(n_units, **vars(self.memory)), window, max_gap)
@@ -103,8 +124,8 @@ class Learner:
 
     def settings(self) -> dict[str, Any]:
         """Return the arguments that would make a fresh learner like this one."""
-        own = ("n_units", "max_units", "vowels", "max_gap", "window", "noise", "temperature", "smoothing")
-        return {name: getattr(self, name) for name in own} | vars(self.memory)
+        own = "n_units max_units vowels max_gap window attention noise blur temperature lapse smoothing"
+        return {name: getattr(self, name) for name in own.split()} | vars(self.memory)
 
     def learn_one(self, lattice: Lattice) -> None:
         """Update W with a lattice. No other method changes the learner."""
@@ -153,8 +174,7 @@ class Learner:
     def familiarity(self, lattice: Lattice) -> float:
         """Return the log of the tokens that the learner remembers of a test item as a single word, smoothed."""
         require_kind(_A_LATTICE, lattice, Lattice)
-        whole, parts = remembered_tokens(self._recognising(), PhoneRows.of(lattice))
-        return math.log(whole + self.smoothing * (1 + _PARTS * parts))
+        return math.log(remembered_tokens(self._recognising(), PhoneRows.of(lattice), self.blur) + self.smoothing)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write all that the learner knows. The one that `load` returns carries on exactly as this one would."""

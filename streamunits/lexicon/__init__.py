@@ -4,8 +4,10 @@ V    `lattice.rows`     rows of phone posteriors, in time order
 W    `dictionary`       for each unit, a few columns in a row
 H    `activations`      which column is active when, by forward-backward
      `updates`          eq. 4
-     `spelling`, `junctions`, `channel`     the prior over tilings, and how phones are misheard
+     `prior`, `spelling`, `junctions`       the prior over tilings
+     `channel`                              how phones are misheard
      `proposals`, `selection`               births and deaths
+     `growing`, `chunking`, `fixed`         three ways to learn W: the default, with limited attention, of a given rank
 """
 
 from streamunits.lexicon.unit import PhoneTable, Unit, describe_dictionary

@@ -11,9 +11,10 @@ import numpy as np
 
 from streamunits.lexicon.channel import Channel
 from streamunits.lexicon.dictionary import INDEXED_ROWS, STEPS_PER_NAT, Dictionary, weight_of
+from streamunits.lexicon.prior import Prior, tiling_prior
 from streamunits.lexicon.readout import LONGEST_WORD
 from streamunits.lexicon.settings import Settings
-from streamunits.lexicon.spelling import LAST, LATER, ONLY, Spelling, spelling_scores
+from streamunits.lexicon.spelling import Spelling
 from streamunits.numerics import Array, Item, inlined, ordered_kernel
 
 NEW, NOISE = -1, -2  # in the place of a unit's number
@@ -69,10 +70,7 @@ def forward_backward(
 ) -> Trellis:
     """Sum over the tilings of some rows, given the odds of a junction before each."""
     n, totals = len(rows), dictionary.totals[0]
-    ends = np.ones(n + 1)
-    for t in range(n):  # a word that is not the last has the chance that the utterance goes on
-        ends[t] = junctions[t] * max(1 - (totals.utterances + 1) / (totals.usage + 2), 0.1)
-    background = _background(totals, channel, spelling, rows, ends, settings)
+    prior = tiling_prior(dictionary, channel, spelling, rows, junctions, settings)
     n_trials = n * min(totals.n_units, _MOST_TRIALS)
     trellis = Trellis(
         np.zeros(n + 1),
@@ -82,8 +80,8 @@ def forward_backward(
         np.empty(LONGEST_WORD + n * min(totals.n_columns, _MOST_CELLS), _CELL),
         np.empty(n_trials + n * (LONGEST_WORD + 1), SPAN),
     )
-    n_spans = _forward(trellis, dictionary, channel, spelling, rows, ends, background, settings, search)
-    _backward(trellis, dictionary, channel.state[0].insertion, ends, background)
+    n_spans = _forward(trellis, dictionary, channel, spelling, rows, prior, settings, search)
+    _backward(trellis, dictionary, channel.state[0].insertion, prior.ends, prior.background)
     chart, kept, least = trellis.chart, 0, _beam(search, channel.state[0].noise) / 100
     for span in chart[:n_spans]:
         span.posterior = trellis.forward[span.start] * span.weight * trellis.backward[span.end]
@@ -99,29 +97,6 @@ def forward_backward(
 @ordered_kernel
 def _beam(search: Search, noise: float) -> float:
     return np.exp(-search.beam - search.clean_beam * (1 - noise))
-
-
-@ordered_kernel
-def _background(
-    totals: Item, channel: Channel, spelling: Spelling, rows: Array, ends: Array, settings: Settings
-) -> Array:
-    """Return (rows, lengths): the weight of a new word from each row, and at length 0 that of the row as noise."""
-    state, scores = channel.state[0], spelling_scores(spelling, channel, rows, settings)
-    weights = np.zeros((len(rows), LONGEST_WORD + 1))
-    new = (settings.concentration + settings.discount * totals.types) / (totals.usage + settings.concentration)
-    for start in range(len(rows)):
-        row, weight, classes = rows[start], new + settings.new_word_noisy * state.noise, 0
-        weights[start, 0] = state.insertion / 20
-        for i in range(row.size):
-            if row.phones[i] == state.silence:
-                weights[start, 0] += row.posteriors[i] / channel.chances[state.silence] / 2
-        for t in range(start, min(start + LONGEST_WORD, len(rows)) if row.best != state.silence else 0):
-            weight *= scores[t, min(t - start, LATER)]
-            classes |= spelling.classes[rows[t].best]
-            if rows[t].best != state.silence:
-                ending = scores[t, ONLY if t == start else LAST] * spelling.class_odds[classes] * ends[t + 1]
-                weights[start, t + 1 - start] = weight * ending
-    return weights
 
 
 @ordered_kernel
@@ -167,15 +142,14 @@ def _forward(
     channel: Channel,
     spelling: Spelling,
     rows: Array,
-    ends: Array,
-    background: Array,
+    prior: Prior,
     settings: Settings,
     search: Search,
 ) -> int:
     """Fill in the forward probabilities and the chart, and return the chart's length."""
     forward, _, offsets, trials, cells, chart = trellis
     units, columns, emissions, state = dictionary.units, dictionary.columns, dictionary.emissions, channel.state[0]
-    divisor, insertion, exponent = dictionary.totals[0].usage + settings.concentration, state.insertion, state.exponent
+    (ends, background, by_length, divisor), insertion, exponent = prior, state.insertion, state.exponent
     least, beam = (
         int(STEPS_PER_NAT * max(np.log(divisor) - search.threshold, -2000)),
         _beam(search, state.noise),
@@ -208,7 +182,7 @@ def _forward(
                 for c in range(unit.first, unit.first + unit.length):
                     classes |= spelling.classes[columns[c].head]
                 trial.prior = weight_of(unit, settings) / divisor * spelling.class_odds[classes]
-                trial.prior *= settings.one_column**state.noise if unit.length == 1 else 1.0
+                trial.prior *= by_length[unit.length]
                 trial.unit, trial.before, trial.cells = number, -1, n_cells
                 n_trials, n_cells = n_trials + 1, n_cells + unit.length
                 trial_of[number] = n_trials

@@ -103,12 +103,12 @@ class Dictionary(NamedTuple):
         lengths = self.units["length"][units]
         return np.repeat(self.units["first"][units] - np.cumsum(lengths) + lengths, lengths) + np.arange(lengths.sum())
 
-    def repacked(self, n_phones: int, least_units: int = 0) -> "Dictionary":
+    def repacked(self, n_phones: int, least_units: int = 0, spare_columns: int = 0) -> "Dictionary":
         """Return a copy with no gaps between the columns, and with room for more units and for so many phones."""
         living, (_, old_phones, old_units) = self.living(), self.shortcuts.shape
         used, lengths = self.columns_of(living), self.units["length"][living]
         n_units = max(old_units, (max(len(living), least_units) * 5 // 4 + _SPARE_UNITS) // 128 * 128 + 128)
-        new = self.empty(n_phones, n_units, 3 * len(used) // 2 + 2 * _SPARE_COLUMNS)
+        new = self.empty(n_phones, n_units, 3 * len(used) // 2 + 2 * _SPARE_COLUMNS + spare_columns)
         new.totals[:], new.units[:old_units], new.bounds[:old_units] = self.totals, self.units, self.bounds
         new.totals["n_columns"], new.units["first"][living] = len(used), np.cumsum(lengths) - lengths
         new.columns[: len(used)], new.shortcuts[:, :old_phones, :old_units] = self.columns[used], self.shortcuts
@@ -119,12 +119,10 @@ class Dictionary(NamedTuple):
 
 
 @ordered_kernel
-def is_crowded(dictionary: Dictionary) -> bool:
-    """Tell whether it is time to repack."""
+def is_crowded(dictionary: Dictionary, n_units: int = _SPARE_UNITS, n_columns: int = _SPARE_COLUMNS) -> bool:
+    """Tell whether it is time to repack, since there is no room for so many more units and columns."""
     totals = dictionary.totals[0]
-    return totals.n_units + _SPARE_UNITS > len(dictionary.units) or totals.n_columns + _SPARE_COLUMNS > len(
-        dictionary.columns
-    )
+    return totals.n_units + n_units > len(dictionary.units) or totals.n_columns + n_columns > len(dictionary.columns)
 
 
 @inlined

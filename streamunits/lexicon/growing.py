@@ -13,7 +13,7 @@ from streamunits.lexicon.model import WINDOW, Model
 from streamunits.lexicon.proposals import Proposer, adopt
 from streamunits.lexicon.selection import price_scale, select
 from streamunits.lexicon.shapes import read_columns, reshape
-from streamunits.lexicon.updates import TOKEN, Shares, add_shares, learn_rows
+from streamunits.lexicon.updates import TOKEN
 from streamunits.nmf.buffer import Buffer, Memory
 from streamunits.numerics import Array, one_blas_thread
 from streamunits.state import saved
@@ -58,8 +58,7 @@ class GrowingUnits:
         rows = model.hear(heard)
         if last := self.unfinished:
             self.unfinished = None
-            parts = (model.dictionary, model.channel, model.spelling)
-            add_shares(*parts, last.rows, last.shares, (-1.0, -1.0, -1.0), model.settings)
+            model.take_back(last)
             if abs(rows[0]["start"] - last.rows[-1]["end"]) < _INSTANT:
                 rows[0]["after_pause"] = False
                 rows, cut = np.concatenate([last.rows, rows], dtype=rows.dtype), last.cut_start
@@ -69,7 +68,7 @@ class GrowingUnits:
             window, seconds = rows[start:end].copy(), pace * (end - start)
             if long and end == len(rows) and lattice.node_seconds[-1] - window[-1]["end"] < _INSTANT:
                 self.unfinished = Episode(window, model.junction_odds(window, cut_start, True), seconds, cut_start)
-                self._update(self.unfinished)
+                model.learn(self.unfinished)
             else:
                 self._learn(window, seconds, cut_start, cut_end)
 
@@ -83,7 +82,7 @@ class GrowingUnits:
         penalty = model.settings.word_penalty * model.channel.state[0]["errors"] * self.price_scale
         odds = model.junction_odds(rows, cut_start, cut_end, learning=True) * math.exp(-penalty)
         episode = Episode(rows, odds, seconds, cut_start)
-        self._update(episode)
+        model.learn(episode)
         totals = model.dictionary.totals[0]
         totals["utterances"] += not cut_end
         buffer.append(episode, self.rng)
@@ -102,61 +101,22 @@ class GrowingUnits:
                     self._fade()
                 self._review()
         buffer.trim()
-        if model.dictionary.totals[0]["n_units"] > self.max_units:
-            units, living = model.dictionary.units, model.dictionary.living()
-            uses = units["usage"][living] + 0.01 * units["tokens"][living]
-            remove(model.dictionary, living[np.argsort(uses, kind="stable")[: len(living) - self.max_units * 31 // 32]])
-
-    def _update(self, episode: Episode) -> Array:
-        """Divide an episode among the units, in the place of any earlier division. Return its chart."""
-        model = self.model
-        tokens, activations, roles, chart, episode.tiling, likelihood, crowded = learn_rows(
-            model.dictionary,
-            model.channel,
-            model.spelling,
-            episode.rows,
-            episode.junctions,
-            episode.shares,
-            episode.weights,
-            model.settings,
-            model.search,
-        )
-        episode.shares, episode.weights = Shares(tokens, activations, roles), (1.0, 1.0, 1.0)
-        episode.surprise = -likelihood / len(episode.rows)
-        model.make_room(crowded)
-        return chart
+        model.keep_at_most(self.max_units)
 
     def _fade(self) -> None:
         """Make the past weigh less, by a power of its age and by any half-life, and bring all the units up to date."""
-        model, dictionary, units = self.model, self.model.dictionary, self.model.dictionary.units
+        model, dictionary = self.model, self.model.dictionary
         ratio, kept = (self.faded_at + _HEAD_START) / (self.n_rows + _HEAD_START), 0.5**self.half_lives
         usage, columns = kept * ratio**model.settings.usage_forgetting, kept * ratio**model.settings.column_forgetting
         self.faded_at, self.half_lives = self.n_rows, 0.0
-        for table, names, factor in (
-            (units, ("usage", "loan"), usage),
-            (dictionary.totals, ("utterances",), usage),
-            (units, ("tokens",), kept),
-            (units, ("mass",), columns),
-            (dictionary.columns, ("visits", "onsets", "total"), columns),
-        ):
-            for name in names:
-                table[name] *= factor
-        dictionary.counts[: dictionary.totals[0]["n_columns"]] *= columns
-        model.spelling.fade(usage)
+        model.fade(usage, columns, kept)
         for episode in self.buffer.episodes:
             old = episode.weights
             episode.weights = (old[0] * usage, old[1] * columns, old[2] * kept)
-        self._settle_usage()
+        model.settle_usage(_LEAST_USAGE)
         reshape(dictionary, model.channel, dictionary.living())
         model.update()
         model.make_room(dictionary.totals[0]["n_columns"] > 0.8 * len(dictionary.columns))
-
-    def _settle_usage(self) -> None:
-        """Add up the usage afresh, and forget the units that have next to none."""
-        dictionary, units = self.model.dictionary, self.model.dictionary.units
-        dictionary.totals["usage"], dictionary.totals["types"] = units["usage"].sum(), units["usage"].clip(0, 1).sum()
-        faint = (units["usage"] < _LEAST_USAGE) & (units["tokens"] < self.model.settings.least_tokens)
-        remove(dictionary, np.flatnonzero(faint & (units["length"] > 0)))
 
     def _review(self) -> None:
         """Propose units, replay the buffer with them, and keep the units that pay their price."""
@@ -195,11 +155,11 @@ class GrowingUnits:
     def _replay(self) -> list[Array]:
         """Divide each episode again, call in the loans, and reshape the units that were heard. Return the charts."""
         model, episodes = self.model, self.buffer.episodes
-        charts = [self._update(episode) for episode in episodes]
+        charts = [model.learn(episode) for episode in episodes]
         units = model.dictionary.units
         lent = units["loan"] > 0
         units["usage"], units["loan"] = np.maximum(units["usage"] - units["loan"], 0), 0
-        self._settle_usage()
+        model.settle_usage(_LEAST_USAGE)
         tokens = np.frombuffer(bytearray().join(episode.shares.tokens.data for episode in episodes), TOKEN)
         heard = np.bincount(tokens["unit"], tokens["amount"], len(units)) > 1
         changed = np.flatnonzero((lent | heard) & (units["length"] > 0))

@@ -7,12 +7,14 @@ import numpy as np
 from streamunits.lattice.rows import PhoneRows
 from streamunits.lexicon.activations import Search, Trellis, forward_backward
 from streamunits.lexicon.channel import Channel, tally
-from streamunits.lexicon.dictionary import Dictionary, is_crowded, refresh
+from streamunits.lexicon.dictionary import Dictionary, is_crowded, refresh, remove
+from streamunits.lexicon.episode import Episode
 from streamunits.lexicon.junctions import Junctions, junction_odds
 from streamunits.lexicon.proposals import Proposal, adopt
 from streamunits.lexicon.settings import Settings
 from streamunits.lexicon.spelling import Spelling, count_neighbours
 from streamunits.lexicon.unit import PhoneTable
+from streamunits.lexicon.updates import Shares, add_shares, learn_rows
 from streamunits.numerics import Array, ordered_kernel
 from streamunits.state import saved
 from streamunits.symbols import SILENCE
@@ -62,6 +64,13 @@ class Model:
         if (triples := self.spelling.triples.with_room()) is not self.spelling.triples:
             self.spelling = self.spelling._replace(triples=triples)
 
+    def reserve(self, n_units: int, length: int) -> None:
+        """See that the dictionary can take so many more units, of this mean length."""
+        if is_crowded(self.dictionary, n_units, n_units * length):
+            self.dictionary = self.dictionary.repacked(
+                len(self.channel.chances), self.dictionary.totals[0]["n_units"] + n_units, n_units * length
+            )
+
     def encode(self, rows: PhoneRows) -> Array:
         """Return the rows with the model's own numbers for their phones."""
         numbers = self.table.numbers
@@ -88,6 +97,59 @@ class Model:
         """Find H for at most `WINDOW` rows. Nothing is learned."""
         odds = self.junction_odds(rows, cut_start, cut_end)
         return forward_backward(self.dictionary, self.channel, self.spelling, rows, odds, self.settings, self.search)
+
+    def learn(self, episode: Episode, attention: float = 1.0) -> Array:
+        """Divide an episode among the units, in the place of any earlier division. Return its chart."""
+        tokens, activations, roles, chart, episode.tiling, likelihood, crowded = learn_rows(
+            self.dictionary,
+            self.channel,
+            self.spelling,
+            episode.rows,
+            episode.junctions,
+            episode.shares,
+            episode.weights,
+            attention,
+            self.settings,
+            self.search,
+        )
+        episode.shares, episode.weights = Shares(tokens, activations, roles), (attention, attention, attention)
+        episode.surprise = -likelihood / len(episode.rows)
+        self.make_room(crowded)
+        return chart
+
+    def take_back(self, episode: Episode) -> None:
+        """Remove an episode's shares from W."""
+        (usage, columns, tokens), parts = episode.weights, (self.dictionary, self.channel, self.spelling)
+        add_shares(*parts, episode.rows, episode.shares, (-usage, -columns, -tokens), self.settings)
+
+    def fade(self, usage: float, columns: float, tokens: float) -> None:
+        """Multiply all that has been counted by these factors. `settle_usage` must follow."""
+        dictionary = self.dictionary
+        for table, names, factor in (
+            (dictionary.units, ("usage", "loan"), usage),
+            (dictionary.totals, ("utterances",), usage),
+            (dictionary.units, ("tokens",), tokens),
+            (dictionary.units, ("mass",), columns),
+            (dictionary.columns, ("visits", "onsets", "total"), columns),
+        ):
+            for name in names:
+                table[name] *= factor
+        dictionary.counts[: dictionary.totals[0]["n_columns"]] *= columns
+        self.spelling.fade(usage)
+
+    def settle_usage(self, least: float) -> None:
+        """Add up the usage afresh. Forget the units with less than this, unless they have tokens enough to report."""
+        dictionary, units = self.dictionary, self.dictionary.units
+        dictionary.totals["usage"], dictionary.totals["types"] = units["usage"].sum(), units["usage"].clip(0, 1).sum()
+        faint = (units["usage"] < least) & (units["tokens"] < self.settings.least_tokens)
+        remove(dictionary, np.flatnonzero(faint & (units["length"] > 0)))
+
+    def keep_at_most(self, n_units: int) -> None:
+        """If there are more units than this, forget the least used."""
+        if self.dictionary.totals[0]["n_units"] > n_units:
+            units, living = self.dictionary.units, self.dictionary.living()
+            uses = units["usage"][living] + 0.01 * units["tokens"][living]
+            remove(self.dictionary, living[np.argsort(uses, kind="stable")[: len(living) - n_units * 31 // 32]])
 
     def windows(self, rows: Array, cut_start: bool = False) -> Iterator[tuple[int, int, bool, bool]]:
         """Divide rows at their pauses, and long stretches where a word is likeliest to end.

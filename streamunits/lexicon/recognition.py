@@ -6,17 +6,15 @@ from typing import NamedTuple
 import numpy as np
 
 from streamunits.lattice.rows import PhoneRows
-from streamunits.lexicon.activations import NOISE, Search, best_tiling, forward_backward, is_reported, match
+from streamunits.lexicon.activations import NOISE, Search, best_tiling, forward_backward, is_reported
 from streamunits.lexicon.channel import Channel
 from streamunits.lexicon.describing import reported
 from streamunits.lexicon.dictionary import Dictionary
 from streamunits.lexicon.model import Model
-from streamunits.lexicon.readout import LONGEST_WORD
 from streamunits.lexicon.settings import Settings
-from streamunits.lexicon.shapes import read_columns
 from streamunits.lexicon.spelling import Spelling
 from streamunits.numerics import Array, ordered_kernel
-from streamunits.symbols import SILENCE, feature_code
+from streamunits.symbols import SILENCE
 
 
 class Word(NamedTuple):
@@ -98,60 +96,3 @@ def explained_rows(model: Model, heard: PhoneRows) -> dict[int, float]:
         np.add.at(amounts, chart["unit"], chart["posterior"] * (chart["end"] - chart["start"]))
     numbers = reported(model)
     return dict(zip(numbers.tolist(), amounts[numbers].tolist(), strict=True))
-
-
-def remembered_tokens(model: Model, heard: PhoneRows) -> tuple[float, float]:
-    """Add up the units' tokens twice: as far as each is this whole item, and as far as it has the item's parts."""
-    rows, living = model.encode(heard), model.dictionary.living()
-    if not (len(rows) and len(living)):
-        return 0.0, 0.0
-    tokens, silence = model.dictionary.units["tokens"][living], model.channel.state[0]["silence"]
-    string = rows["best"][rows["onset"] & (rows["best"] != silence)].astype(np.int64)
-    strings = read_columns(model.dictionary, silence, living)[0]
-    own, theirs = _codes(string[None]), _codes(strings[:, : np.count_nonzero(strings.any(axis=0)) + 2])
-    features, counts = np.unique(own[own > 0], return_counts=True)
-    shared = _shared(theirs, features, counts)
-    overlaps = shared / np.sqrt(np.maximum((theirs > 0).sum(axis=1) * counts.sum(), 1))
-    return float(tokens @ _likeness(model.dictionary, model.channel, rows, living)), float(tokens @ overlaps**4)
-
-
-def _codes(strings: Array) -> Array:
-    """Return the `feature_code`s of each string's phones, pairs and pairs with one between, or 0 past its end."""
-    width = strings.shape[1]
-    reaches = [(strings[:, : max(width - reach, 0)], strings[:, reach:], reach) for reach in range(3)]
-    return np.hstack([feature_code(first, last, reach) * (last > 0) for first, last, reach in reaches])
-
-
-@ordered_kernel
-def _shared(codes: Array, features: Array, counts: Array) -> Array:
-    """Return Σ √(c w) for each row of `codes`, where w counts a feature in the row and c in the item."""
-    sums = np.zeros(len(codes))
-    for i in range(len(codes)):
-        for j, feature in enumerate(features):
-            found = 0
-            for place in range(codes.shape[1]):
-                found += codes[i, place] == feature
-            sums[i] += np.sqrt(found * counts[j])
-    return sums
-
-
-@ordered_kernel
-def _likeness(dictionary: Dictionary, channel: Channel, rows: Array, numbers: Array) -> Array:
-    """Return each unit's likelihood for all the rows, over that of a column that has just each row's best phone."""
-    state, likeness, places = channel.state[0], np.zeros(len(numbers)), np.zeros(LONGEST_WORD)
-    for i, number in enumerate(numbers):
-        unit = dictionary.units[number]
-        for k in range(unit.length):
-            places[k] = 0.0
-        for t in range(len(rows) + 1):
-            row, arriving = rows[min(t, len(rows) - 1)], 1.0 * (t == 0)
-            perfect = (row.evidence[0] / np.sqrt(channel.chances[row.phones[0]])) ** state.exponent
-            for k in range(unit.length):
-                column, here = dictionary.columns[unit.first + k], places[k]
-                score = match(dictionary.emissions, unit.first + k, row, state.exponent)
-                places[k] = (
-                    (arriving * (1 - column.skip) + here * column.repeat) * score + here * state.insertion
-                ) / perfect
-                arriving = arriving * column.skip + here * (1 - column.repeat - state.insertion)
-            likeness[i] = arriving
-    return likeness

@@ -29,6 +29,13 @@ class Settings(NamedTuple):
     word_penalty: float = 2.0  # nats against each word while learning, times that rate and the scale of the prices
     word_bonus: float = 0.3  # and for each word while segmenting, in noisy input
 
+    # The prior over chunks, which takes the place of that over words for a listener of limited attention.
+    familiar_tokens: float = 0.0  # so many double a chunk's weight; with 0 the prior is over words
+    chunk_seconds: float = 0.75  # the mean duration that is expected at first
+    chunk_shape: float = 4.0  # of its gamma density
+    chunk_length_prior: float = 20.0  # the familiar tokens that it takes to outweigh that
+    chunk_capacity: float = 500.0  # the tokens in memory at which every chunk's weight is halved
+
     # How words are misheard.
     substitution: float = 0.08  # in noisy input
     substitution_by_doubt: float = 0.3  # and more by this share of the lattices' own uncertainty
@@ -42,6 +49,7 @@ class Settings(NamedTuple):
 
     # Births and deaths.
     birth: float = 0.025  # the posterior at which a new word becomes a unit
+    least_share: float = 0.03  # and at which a token of a unit counts
     price: float = 12.0  # the nats that a unit must gain, in a vocabulary of 15 words
     column_price: float = 1.3  # and for each of its columns
     price_power: float = 1.5  # how the price falls as the vocabulary grows

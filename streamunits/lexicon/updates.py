@@ -24,7 +24,7 @@ ACTIVATION = np.dtype([("row", "i2"), ("column", "i2"), ("amount", "f4"), ("visi
 
 LONGEST_NOISY_BIRTH = 6  # rows; a longer stretch of misheard phones is never heard again
 
-_LEAST_TOKEN, _LEAST_NEW, _LEAST_ACTIVATION = 0.03, 0.003, 0.004
+_LEAST_NEW, _LEAST_ACTIVATION = 0.003, 0.004
 
 
 @saved("shares", "tokens activations roles")
@@ -50,10 +50,11 @@ def learn_rows(
     junctions: Array,
     earlier: Shares,
     weights: tuple[float, float, float],
+    attention: float,
     settings: Settings,
     search: Search,
 ) -> tuple[Array, Array, Array, Array, Array, float, bool]:
-    """Take back the `earlier` shares, which have faded to these weights, find H, and add the new shares.
+    """Take back the `earlier` shares, now of these weights, find H, and add the new ones by `attention`.
 
     Return the fields of those, the chart, the best tiling, the log likelihood and whether it is time to repack.
     """
@@ -63,7 +64,7 @@ def learn_rows(
     shares = shares_of(dictionary, channel, rows, trellis, settings)
     if not len(earlier.roles):
         _count_confusions(dictionary, channel, rows, shares)
-    add_shares(dictionary, channel, spelling, rows, shares, (1.0, 1.0, 1.0), settings)
+    add_shares(dictionary, channel, spelling, rows, shares, (attention, attention, attention), settings)
     tokens, activations, roles = shares
     return tokens, activations, roles, trellis.chart, tiling, np.log(trellis.forward[-1]), is_crowded(dictionary)
 
@@ -81,7 +82,7 @@ def shares_of(dictionary: Dictionary, channel: Channel, rows: Array, trellis: Tr
             amount, place = 0.0, first if trials[first].before < 0 else -1
             while place >= 0:
                 amount, place = amount + trials[place].begun, trials[place].after
-            if amount < _LEAST_TOKEN or n_tokens == len(tokens):
+            if amount < settings.least_share or n_tokens == len(tokens):
                 continue
             unit, place, t = units[trials[first].unit], first, start
             while place >= 0:
@@ -99,6 +100,7 @@ def shares_of(dictionary: Dictionary, channel: Channel, rows: Array, trellis: Tr
             token, n_tokens = tokens[n_tokens], n_tokens + 1
             token.unit, token.end, token.amount = trials[first].unit, n, amount
     longest = LONGEST_WORD + state.noise * (LONGEST_NOISY_BIRTH - LONGEST_WORD)
+    longest = LONGEST_WORD if settings.familiar_tokens else longest  # a chunk is remembered however it was heard
     for span in trellis.chart:
         if span.unit != NEW or span.posterior < _LEAST_NEW or n >= room or n_tokens == len(tokens):
             continue

@@ -1,0 +1,148 @@
+"""Learning with limited attention, as `Learner.human()` does.
+
+W, H and eq. 4 are those of the growing dictionary. But this listener knows no junction cues and no spelling model, and
+never replays anything. It divides what it hears into chunks by their length and familiarity, and remembers each chunk as
+far as it is attending.
+"""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from streamunits.lattice import Lattice
+from streamunits.lattice.rows import PhoneRows
+from streamunits.lexicon.activations import Search
+from streamunits.lexicon.episode import Episode
+from streamunits.lexicon.model import Model
+from streamunits.lexicon.readout import LONGEST_WORD
+from streamunits.lexicon.settings import Settings
+from streamunits.nmf.buffer import Memory
+from streamunits.numerics import Array, one_blas_thread, ordered_kernel
+from streamunits.state import saved
+
+_PAUSE_SECONDS = 0.05  # each so much silence makes a junction e times as likely,
+_CLEAR_PAUSE_SECONDS = 0.3  # and no chunk crosses this much
+_UNTIMED_PAUSE_SECONDS = 0.5  # between two utterances that give no silence and share no clock
+_INSTANT = 1e-6  # seconds
+_FADE_HALF_LIVES = 0.01  # the step in which memory fades
+_UPDATE_GROWTH, _UPDATE_ROWS = 4, 5000  # the channel is updated when the stream has grown so many times, or by so much
+_VERDICT_KEPT = 0.9  # of a chunk's margin, at each stretch that holds it
+
+
+@saved("chunking_model", "vowels known_noise dictionary channel spelling junctions", phones="table")
+class ChunkingModel(Model):
+    """Its prior is over chunks, and its only cue to a junction is silence."""
+
+    settings = Settings(
+        familiar_tokens=3.0,
+        discount=0.0,
+        word_bonus=0.0,
+        birth=0.003,
+        least_share=0.003,
+        longest_noisy_birth=float(LONGEST_WORD),
+    )
+    search = Search(threshold=1.0, clean_beam=0.0)
+
+    def encode(self, rows: PhoneRows) -> Array:
+        """Return the rows with the model's own numbers for their phones. A short silence does not end a stretch."""
+        encoded = super().encode(rows)
+        encoded["after_pause"][1:] &= _silences(encoded) >= _CLEAR_PAUSE_SECONDS - _INSTANT
+        return encoded
+
+    def junction_odds(self, rows: Array, cut_start: bool, cut_end: bool, learning: bool = False) -> Array:
+        """Return the odds of a junction before each row. If `learning`, count n-grams, which show the input's noise."""
+        if learning:
+            super().junction_odds(rows, cut_start, cut_end, learning)
+        odds = np.ones(len(rows))
+        odds[1:] = np.exp(np.minimum(_silences(rows), _CLEAR_PAUSE_SECONDS) / _PAUSE_SECONDS)
+        return odds
+
+
+def _silences(rows: Array) -> Array:
+    return rows["start"][1:] - rows["end"][:-1]
+
+
+@saved(
+    "chunking_units",
+    "model memory max_units attention habituation half_lives n_rows updated_at clock silence unfinished",
+)
+class ChunkingUnits:
+    """Attention is 1 / (1 + habituation / `attention`), where the habituation is the seconds of speech heard.
+
+    A silence of s seconds multiplies the habituation by exp(−(s / `attention`)²), so only a real break refreshes.
+    """
+
+    def __init__(self, vowels: Sequence[str], noise: float, memory: Memory, max_units: int, attention: float) -> None:
+        self.model, self.memory = ChunkingModel(vowels, noise), memory
+        self.max_units, self.attention = max_units, attention
+        self.habituation = self.half_lives = 0.0
+        self.n_rows = self.updated_at = 0
+        self.clock = self.silence = 0.0  # where the last lattice ended, and how long after the last speech
+        self.unfinished: Episode | None = None
+
+    def learn(self, lattice: Lattice) -> None:
+        """Learn from a lattice.
+
+        Its last stretch is learned for now. If the next lattice follows with no clear pause, that stretch is taken back
+        and heard again together with it.
+        """
+        model, (begun, ended) = self.model, lattice.node_seconds[[0, -1]].tolist()
+        rows, continued = model.hear(PhoneRows.of(lattice)), begun > self.clock - _INSTANT
+        silence = self.silence + continued * (begun - self.clock) + (rows[0]["start"] if len(rows) else ended) - begun
+        self.clock, self.silence = ended, float(ended - rows[-1]["end"] if len(rows) else silence)
+        if not len(rows):
+            return
+        silence = silence if continued or silence > _INSTANT else _UNTIMED_PAUSE_SECONDS
+        cut, last = False, self.unfinished
+        if last and silence < _CLEAR_PAUSE_SECONDS - _INSTANT:
+            model.take_back(last)
+            shift = rows[0]["start"] - silence - last.rows[-1]["end"]
+            last.rows["start"] += shift
+            last.rows["end"] += shift
+            rows[0]["after_pause"] = False
+            rows, cut, self.unfinished = np.concatenate([last.rows, rows], dtype=rows.dtype), last.cut_start, None
+        for start, end, cut_start, cut_end in model.windows(rows, cut):
+            window = rows[start:end].copy()
+            if self.unfinished:
+                self._finish(
+                    self.unfinished, cut_start, window[0]["start"] - rows[start - 1]["end"] if start else silence
+                )
+            seconds = float(window[-1]["end"] - window[0]["start"])
+            self.unfinished = Episode(window, model.junction_odds(window, cut_start, cut_end), seconds, cut_start)
+            model.reserve(len(window) * min(len(window), LONGEST_WORD), LONGEST_WORD // 2)
+            model.learn(self.unfinished, self._attending(seconds))
+
+    def _attending(self, seconds: float) -> float:
+        """Return the mean attention over the next seconds of speech."""
+        spent, seconds = self.attention + self.habituation, max(seconds, _INSTANT)
+        return self.attention / seconds * math.log1p(seconds / spent)
+
+    def _finish(self, episode: Episode, cut_end: bool, silence: float) -> None:
+        """Let the time of a stretch pass, and that of the silence after it."""
+        model = self.model
+        _judge(model.dictionary.units, episode.shares.tokens, episode.tiling, model.settings.least_tokens)
+        model.junction_odds(episode.rows, episode.cut_start, cut_end, learning=True)
+        rest = math.exp(-(min(silence / self.attention, 30) ** 2))
+        self.habituation, self.n_rows = (self.habituation + episode.seconds) * rest, self.n_rows + len(episode.rows)
+        self.half_lives += self.memory.half_lives(episode.seconds + silence)
+        if self.half_lives > _FADE_HALF_LIVES:
+            model.fade(*[0.5**self.half_lives] * 3)
+            model.settle_usage(model.settings.birth * self._attending(0) / 10)
+            self.half_lives = 0.0
+        model.keep_at_most(self.max_units)
+        if self.n_rows >= min(_UPDATE_GROWTH * self.updated_at, self.updated_at + _UPDATE_ROWS):
+            self.updated_at = self.n_rows
+            with one_blas_thread():
+                model.update()
+
+
+@ordered_kernel
+def _judge(units: Array, tokens: Array, tiling: Array, least_tokens: float) -> None:
+    """A familiar chunk is reported while the likeliest tiling takes it more often than it leaves it to others."""
+    for token in tokens:
+        unit, taken = units[token.unit], False
+        if unit.serial == token.serial and unit.tokens >= least_tokens:
+            for span in tiling:
+                taken |= span.unit == token.unit
+            unit.margin = _VERDICT_KEPT**token.amount * unit.margin + (token.amount if taken else -token.amount)

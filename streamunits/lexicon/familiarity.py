@@ -1,0 +1,78 @@
+"""How many tokens of a test item the model remembers."""
+
+import math
+
+import numpy as np
+
+from streamunits.lattice.rows import PhoneRows
+from streamunits.lexicon.activations import match
+from streamunits.lexicon.channel import Channel
+from streamunits.lexicon.dictionary import Dictionary
+from streamunits.lexicon.model import Model
+from streamunits.lexicon.prior import perfect_match
+from streamunits.lexicon.readout import LONGEST_WORD
+from streamunits.lexicon.shapes import read_columns
+from streamunits.numerics import Array, ordered_kernel
+
+_GAP_COST = 2.0  # of an insertion or a deletion, in substitutions
+_FARTHEST = 3.0  # times the blur; a unit that is further from the item counts for under 0.02%
+
+
+def remembered_tokens(model: Model, heard: PhoneRows, blur: float) -> float:
+    """Add up the units' tokens, each as far as its unit is like the whole item.
+
+    With a `blur`, a unit at an edit distance d counts for exp(−(d / blur)²). With none, it counts by its likelihood.
+    """
+    rows, living, dictionary = model.encode(heard), model.dictionary.living(), model.dictionary
+    if not (len(rows) and len(living)):
+        return 0.0
+    if not blur:
+        return float(dictionary.units["tokens"][living] @ _likeness(dictionary, model.channel, rows, living))
+    silence = model.channel.state[0]["silence"]
+    item = rows["best"][rows["onset"] & (rows["best"] != silence)]
+    distances = _distances(read_columns(dictionary, silence, living)[0], item, _FARTHEST * blur)
+    return float(dictionary.units["tokens"][living] @ np.exp(-np.square(distances / blur)))
+
+
+@ordered_kernel
+def _distances(strings: Array, item: Array, farthest: float) -> Array:
+    """Return each string's weighted edit distance from the item, or infinity if it is over `farthest`."""
+    distances, costs = np.full(len(strings), math.inf), np.empty(len(item) + 1)
+    for i, string in enumerate(strings):
+        for j in range(len(costs)):
+            costs[j] = j * _GAP_COST
+        for phone in string:
+            if not phone:
+                break
+            diagonal = costs[0]
+            costs[0] = least = diagonal + _GAP_COST
+            for j in range(len(item)):
+                cost = min(diagonal + (phone != item[j]), min(costs[j], costs[j + 1]) + _GAP_COST)
+                diagonal, costs[j + 1], least = costs[j + 1], cost, min(least, cost)
+            if least > farthest:
+                break
+        if costs[-1] <= farthest:
+            distances[i] = costs[-1]
+    return distances
+
+
+@ordered_kernel
+def _likeness(dictionary: Dictionary, channel: Channel, rows: Array, numbers: Array) -> Array:
+    """Return each unit's likelihood for all the rows, over that of a column that has just each row's best phone."""
+    state, likeness, places = channel.state[0], np.zeros(len(numbers)), np.zeros(LONGEST_WORD)
+    for i, number in enumerate(numbers):
+        unit = dictionary.units[number]
+        for k in range(unit.length):
+            places[k] = 0.0
+        for t in range(len(rows) + 1):
+            row, arriving = rows[min(t, len(rows) - 1)], 1.0 * (t == 0)
+            perfect = perfect_match(channel, row)
+            for k in range(unit.length):
+                column, here = dictionary.columns[unit.first + k], places[k]
+                score = match(dictionary.emissions, unit.first + k, row, state.exponent)
+                places[k] = (
+                    (arriving * (1 - column.skip) + here * column.repeat) * score + here * state.insertion
+                ) / perfect
+                arriving = arriving * column.skip + here * (1 - column.repeat - state.insertion)
+            likeness[i] = arriving
+    return likeness
