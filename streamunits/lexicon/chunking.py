@@ -1,8 +1,8 @@
 """Learning with limited attention, as `Learner.human()` does.
 
 W, H and eq. 4 are those of the growing dictionary. But this listener knows no junction cues and no spelling model, and
-never replays anything. It divides what it hears into chunks by their length and familiarity, and remembers each chunk as
-far as it is attending.
+never replays anything. It divides what it hears into chunks by their length and familiarity, and remembers each chunk
+as far as it is attending.
 """
 
 import math
@@ -15,7 +15,6 @@ from streamunits.lattice.rows import PhoneRows
 from streamunits.lexicon.activations import Search
 from streamunits.lexicon.episode import Episode
 from streamunits.lexicon.model import Model
-from streamunits.lexicon.readout import LONGEST_WORD
 from streamunits.lexicon.settings import Settings
 from streamunits.nmf.buffer import Memory
 from streamunits.numerics import Array, one_blas_thread, ordered_kernel
@@ -27,6 +26,7 @@ _UNTIMED_PAUSE_SECONDS = 0.5  # between two utterances that give no silence and 
 _INSTANT = 1e-6  # seconds
 _FADE_HALF_LIVES = 0.01  # the step in which memory fades
 _UPDATE_GROWTH, _UPDATE_ROWS = 4, 5000  # the channel is updated when the stream has grown so many times, or by so much
+_CHUNKS_PER_ROW = 20  # the new ones for which room is kept
 _VERDICT_KEPT = 0.9  # of a chunk's margin, at each stretch that holds it
 
 
@@ -40,7 +40,7 @@ class ChunkingModel(Model):
         word_bonus=0.0,
         birth=0.003,
         least_share=0.003,
-        longest_noisy_birth=float(LONGEST_WORD),
+        least_weight=0.06,
     )
     search = Search(threshold=1.0, clean_beam=0.0)
 
@@ -105,12 +105,11 @@ class ChunkingUnits:
         for start, end, cut_start, cut_end in model.windows(rows, cut):
             window = rows[start:end].copy()
             if self.unfinished:
-                self._finish(
-                    self.unfinished, cut_start, window[0]["start"] - rows[start - 1]["end"] if start else silence
-                )
+                silence = float(window[0]["start"] - rows[start - 1]["end"]) if start else silence
+                self._finish(self.unfinished, cut_start, silence)
             seconds = float(window[-1]["end"] - window[0]["start"])
             self.unfinished = Episode(window, model.junction_odds(window, cut_start, cut_end), seconds, cut_start)
-            model.reserve(len(window) * min(len(window), LONGEST_WORD), LONGEST_WORD // 2)
+            model.reserve(_CHUNKS_PER_ROW * len(window), _CHUNKS_PER_ROW // 2)
             model.learn(self.unfinished, self._attending(seconds))
 
     def _attending(self, seconds: float) -> float:

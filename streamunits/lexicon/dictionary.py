@@ -233,6 +233,11 @@ def refresh(dictionary: Dictionary, channel: Channel, units: Array, settings: Se
         inverses[phone] = 1 / channel.chances[phone]
     for number in units:
         unit, key = dictionary.units[number], 1
+        weight, bound = weight_of(unit, settings), _OPTIMISM * max(unit.length - INDEXED_ROWS, 0)
+        tried = weight > max(settings.least_weight, 1e-9)
+        dictionary.bounds[number] = STEPS_PER_NAT * (np.log(weight) + bound) if tried else ABSENT
+        if weight < settings.least_weight and dictionary.columns[unit.first].total:
+            continue
         for c in range(unit.first, unit.first + unit.length):
             column, total, common, largest = dictionary.columns[c], np.float32(0), 0.0, np.float32(0)
             for phone in range(n_phones):
@@ -261,9 +266,7 @@ def refresh(dictionary: Dictionary, channel: Channel, units: Array, settings: Se
             column.total, key = total, extend_key(key, column.head)
         if unit.length and key != unit.key:
             _relink(dictionary.units, dictionary.buckets, number, key)
-        weight, bound = weight_of(unit, settings), _OPTIMISM * max(unit.length - INDEXED_ROWS, 0)
-        dictionary.bounds[number] = STEPS_PER_NAT * (np.log(weight) + bound) if weight > 1e-9 else ABSENT
-        if weight > 1e-9 and (reindex or not unit.indexed_at or (state.noise and unit.usage > 1.5 * unit.indexed_at)):
+        if tried and (reindex or not unit.indexed_at or (state.noise and unit.usage > 1.5 * unit.indexed_at)):
             _index(dictionary, number, state.insertion, scratch)
 
 

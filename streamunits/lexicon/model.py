@@ -67,9 +67,8 @@ class Model:
     def reserve(self, n_units: int, length: int) -> None:
         """See that the dictionary can take so many more units, of this mean length."""
         if is_crowded(self.dictionary, n_units, n_units * length):
-            self.dictionary = self.dictionary.repacked(
-                len(self.channel.chances), self.dictionary.totals[0]["n_units"] + n_units, n_units * length
-            )
+            least_units = int(self.dictionary.totals[0]["n_units"]) + n_units
+            self.dictionary = self.dictionary.repacked(len(self.channel.chances), least_units, n_units * length)
 
     def encode(self, rows: PhoneRows) -> Array:
         """Return the rows with the model's own numbers for their phones."""

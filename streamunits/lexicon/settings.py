@@ -50,6 +50,7 @@ class Settings(NamedTuple):
     # Births and deaths.
     birth: float = 0.025  # the posterior at which a new word becomes a unit
     least_share: float = 0.03  # and at which a token of a unit counts
+    least_weight: float = 0.0  # a unit with less is not tried; it grows only by new words that are spelled so
     price: float = 12.0  # the nats that a unit must gain, in a vocabulary of 15 words
     column_price: float = 1.3  # and for each of its columns
     price_power: float = 1.5  # how the price falls as the vocabulary grows
