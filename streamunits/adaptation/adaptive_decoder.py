@@ -45,9 +45,6 @@ class AdaptiveDecoder:
 
     The labels come from the Gaussians as they were trained. Adapted ones would choose their own frames. The first to
     adapt would fit the room best, win more frames and adapt further, until one phone and silence had them all.
-
-    An encoder's features get no transform for each voice. Little of the voice is left in them, and a transform that is
-    fitted to what remains learns to hear whoever talks in the background.
     """
 
     def __init__(self, model: AcousticModel, adapt: bool = True, gaussians: Gaussians | None = None) -> None:
@@ -84,17 +81,16 @@ class AdaptiveDecoder:
         adapted = apply_transform(voice.transform(model), frames)
         scores = self._balanced(self._labelling_scores(adapted), voice)
         rough = self._rough_loop.decode(scores, piece.start_seconds, self._clarity.of(scores))
-        labels, evidence, transforming = None, None, model.front_end.acoustic
-        if transforming and (speaker is None or voice.own_frames < _UNFAMILIAR_FRAMES):
+        labels = evidence = None
+        if speaker is None or voice.own_frames < _UNFAMILIAR_FRAMES:
             evidence = self._evidence(frames, adapted, labels := label_frames(self._topology, rough, scores))
             voice = self.voices.identify(evidence, self.model) if speaker is None else voice
             if voice.own_frames < _UNFAMILIAR_FRAMES:
                 # So little is known of the voice that this piece is worth hearing in the light of itself.
                 voice.amounts = voice.estimate(self.model, evidence)
         lattice = self._search(frames, voice, piece)
-        if (words := teacher.sure_words(lattice) if teacher else ()) or not labels:
-            labels = label_frames(self._topology, rough, scores, words)
-            evidence = self._evidence(frames, adapted, labels) if transforming else None
+        if (words := teacher.sure_words(lattice) if teacher else ()) or not (labels and evidence):
+            evidence = self._evidence(frames, adapted, labels := label_frames(self._topology, rough, scores, words))
         self._learn(piece, frames, voice, labels, evidence)
         return lattice, voice
 
@@ -123,14 +119,11 @@ class AdaptiveDecoder:
             self.model.mixtures, frames[used], adapted[used], labels.states[used], weights
         )
 
-    def _learn(
-        self, piece: Piece, frames: Array, voice: Voice, labels: Labels, evidence: TransformStatistics | None
-    ) -> None:
+    def _learn(self, piece: Piece, frames: Array, voice: Voice, labels: Labels, evidence: TransformStatistics) -> None:
         model = self.model
-        if evidence:
-            for remembering in (self.voices.pooled, voice):
-                remembering.remember(evidence, len(frames))
-            voice.amounts = voice.estimate(model)
+        for remembering in (self.voices.pooled, voice):
+            remembering.remember(evidence, len(frames))
+        voice.amounts = voice.estimate(model)
         # Silence adapts too. Otherwise it would lose the room's hum to whichever phone first took some.
         self._gaussians.hear(apply_transform(voice.transform(model), frames), labels.states, labels.confidence)
         if len(model.front_end.warps) > 1:

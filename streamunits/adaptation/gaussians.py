@@ -15,7 +15,6 @@ from streamunits.numerics import Array
 _BATCH_FRAMES = 700  # between updates
 _HALF_LIFE_FRAMES = 18_000.0
 _PRIOR_FRAMES = 3.0  # the weight of a component's trained mean
-_ENCODED_PRIOR_FRAMES = 25.0  # an encoder removes most of the room, so a shifted mean is more often a wrong label
 _PRECISION_PRIOR_FRAMES = 30.0  # heavier, because a variance needs more frames than a mean
 _NOTICEABLE = 0.05  # a component is refitted once this part of its evidence has come or faded
 
@@ -26,7 +25,6 @@ class GaussianAdaptation:
     def __init__(self, model: AcousticModel) -> None:
         self._model, trained = model, model.mixtures.scorer
         self.scorer = replace(trained, linear_form=trained.linear_form.copy())
-        self._prior_frames = _PRIOR_FRAMES if model.front_end.acoustic else _ENCODED_PRIOR_FRAMES
         self._sums: Array = np.zeros(trained.linear_form.shape)  # as in `Statistics`
         self._changed: Array = np.zeros(len(self._sums))  # the occupancy come and gone since each was last fitted
         self._waiting: list[tuple[Array, Array, Array]] = []
@@ -51,14 +49,14 @@ class GaussianAdaptation:
         self._sums *= kept
         self._sums += fresh.sums
         self._sums[self._sums[:, -1] < 1e-6] = 0  # before it fades into the slow, subnormal range
-        stale = np.flatnonzero(self._changed > _NOTICEABLE * (self._sums[:, -1] + self._prior_frames))
+        stale = np.flatnonzero(self._changed > _NOTICEABLE * (self._sums[:, -1] + _PRIOR_FRAMES))
         if len(stale):
             trained = mixtures.select(stale)
             heard = Statistics(self._sums[stale])
             posterior = heard + Statistics.expected(trained).weighted(_PRECISION_PRIOR_FRAMES)
             fitted = posterior.fit(trained, self._model.variance_floor, whole_model=False)
-            totals = heard.sums[:, -frames.shape[1] - 1 : -1] + self._prior_frames * trained.means
-            means = totals / (heard.occupancy[:, None] + self._prior_frames)
+            totals = heard.sums[:, -frames.shape[1] - 1 : -1] + _PRIOR_FRAMES * trained.means
+            means = totals / (heard.occupancy[:, None] + _PRIOR_FRAMES)
             fitted = replace(fitted, means=trained.precision.tie_means(means, trained.means))
             self.scorer.linear_form[stale], self._changed[stale] = fitted.scorer.linear_form, 0
             self.scorer = replace(self.scorer)  # which rounds it afresh
