@@ -40,7 +40,7 @@ def final(folder):
 def test_segment_gives_time_stamped_words_and_leaves_the_learner_alone(run, tmp_path, synthetic):
     run("demo", "--out", "learned")
     before, said = (
-        {path: path.read_bytes() for path in (tmp_path / "learned").iterdir()},
+        {path: path.read_bytes() for path in (tmp_path / "learned").rglob("*.*")},
         next(said for said in synthetic if len(said.words) > 3 and not {"oh", "three"} & {*said.words}),
     )
     (tmp_path / "new").mkdir()
@@ -154,7 +154,7 @@ def test_earlier_results_are_never_lost_unasked(run, tmp_path):
     (tmp_path / "t.txt").write_text("a b\n")
     assert run("learn", "t.txt")[0] == run("learn", "t.txt")[0] == 0
     out = tmp_path / "streamunits-run-2"
-    before = {path: path.read_bytes() for path in out.iterdir()}
+    before = {path: path.read_bytes() for path in out.rglob("*.*")}
     for arguments, cause in [
         (["learn", "t.txt"], "--overwrite"),
         (["demo"], "already holds"),
@@ -163,7 +163,7 @@ def test_earlier_results_are_never_lost_unasked(run, tmp_path):
     ]:
         status, errors = run(*arguments, "--out", out)
         assert status == 1 and cause in errors
-        assert {path: path.read_bytes() for path in out.iterdir()} == before
+        assert {path: path.read_bytes() for path in out.rglob("*.*")} == before
     assert run("learn", "t.txt", "--out", out, "--seed", 5, "--overwrite")[0] == 0
     assert load(out / "run.json")["seed"] == 5
 
