@@ -139,6 +139,35 @@ def test_every_baseline_finds_words_and_the_shuffled_control_does_not(study):
     assert errors.pop("shuffled") >= 9 and errors["batch"] <= 1 and max(errors.values()) <= 5
 
 
+def test_each_figure_is_a_pdf_beside_its_numbers_and_a_users_figure_is_kept(study, tmp_path):
+    (figures := tmp_path / "out" / "figures").mkdir(parents=True)
+    (figures / "mine.pdf").write_text("mine")
+    study(short := PHONES.replace("trials = 4", "trials = 1"))
+    drawn = {path.stem for path in figures.glob("*.pdf") if path.read_bytes().startswith(b"%PDF")}
+    assert drawn == {path.stem for path in figures.glob("*.csv")} and (figures / "mine.pdf").exists()
+    assert len(drawn) == (tmp_path / "out" / "report.html").read_text("utf-8").count("<svg") > 4
+    rows = [row for row in table(tmp_path / "out" / "summary.csv") if row["metric"] == "labelling_errors"]
+    assert [row for row in table(figures / "labelling_errors.csv") if row["learner"] != "Paper"] == rows
+    (figures / "units.pdf").write_text("retouched")
+    with pytest.raises(InputError, match=r"units\.pdf"):
+        study(short)
+
+
+def test_an_open_vocabulary_is_reported_by_frequency_and_length(study, tmp_path):
+    text = "trials = 2\ncorpus = { kind = 'strings', words = 20, utterances = 300 }\nhearing.form = 'phones'\n"
+    study(text + "learners.unigram = {}\nconditions = { closed = {}, open.corpus.words = 150 }")
+    figures = tmp_path / "out" / "figures"
+    for name, conditions in {"labelling_errors": {"closed"}, "token_fscore": {"open"}}.items():
+        assert {row["condition"] for row in table(figures / f"{name}.csv")} == conditions
+    words = [row for row in table(tmp_path / "out" / "acquisition.csv") if row["condition"] == "open"]
+    bins = [row for row in table(figures / "words_found_by_frequency_open.csv") if row["by"] == "length"]
+    assert len(words) == 300 and sum(int(row["found"]) for row in bins) == sum(
+        bool(w["acquired_seconds"]) for w in words
+    )
+    text = Page(tmp_path / "out" / "report.html").text
+    assert max(words, key=lambda row: int(row["tokens"]))["word"] in text.partition("The commonest words, open")[2]
+
+
 def test_late_words_and_held_out_speakers(study):
     means = study(
         """

@@ -9,7 +9,7 @@ from streamunits.evaluation import Acquisition, Point
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_MOST_CLOSED = 100  # different words that were said
+MOST_CLOSED = 100  # different words that were said
 _MOST_DOUBLINGS, _LONGEST = 7, 9  # words of 128 tokens or more share a bin, and so do those of 9 phones or more
 
 _LINES: dict[str, dict[str, Any]] = {
@@ -41,7 +41,7 @@ class Chart(NamedTuple):
 
 def is_open(words: Sequence[Acquisition]) -> bool:
     """Say whether a vocabulary is open: so large that most of its words are rare, and counting errors tells little."""
-    return len({row.word for row in words if row.tokens}) > _MOST_CLOSED
+    return len({row.word for row in words if row.tokens}) > MOST_CLOSED
 
 
 def draw_curve(points: Sequence[Point], words: Sequence[Acquisition] = ()) -> Chart:

@@ -31,7 +31,7 @@ class Measure(Table):
     words: bool = False  # each word by itself too
     least_tokens: Annotated[int, Field(ge=0)] = 0  # words heard less often do not count in `words_found`
     acquisition: bool | None = None  # ages of acquisition: by default in their own table, and if true as metrics too
-    segmentation: bool = False
+    segmentation: bool | None = None  # by default, for an open vocabulary
     categories: bool = False  # the recogniser's phones against the true ones, since the last exposure
     score_last: Count | None = None  # only so many utterances, at the end, count in the segmentation scores
     word_errors: bool = True

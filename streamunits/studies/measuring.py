@@ -14,6 +14,7 @@ from streamunits.evaluation.protocol import CheckedLearner
 from streamunits.evaluation.word_errors import HeardSample
 from streamunits.lattice import Lattice
 from streamunits.learner import Unit
+from streamunits.runs.charts import MOST_CLOSED
 from streamunits.studies.corpus import Material
 from streamunits.studies.file import Measure
 from streamunits.studies.outcomes import Outcome
@@ -63,6 +64,8 @@ class Measurer:
             measure = Measure(
                 exposures=measure.exposures, seconds=measure.seconds, word_errors=False, acquisition=False
             )
+        elif measure.segmentation is None and len(session.material.words) > MOST_CLOSED:
+            measure = measure.model_copy(update={"segmentation": True})
         self.measure, material, labelled = measure, session.material, session.pronounced and not test_only
         self.curve = LearningCurve(_labeller(material, session.spoken) if labelled else None, None)
         self.seconds, self.count, self.categories, self.outcome = 0.0, 0, PhoneCategories(), Outcome()
@@ -106,7 +109,7 @@ class Measurer:
         unscored = len(stream) - (measure.score_last or len(stream))
         followers = [
             Follower(self.learner, self.curve, scored, measure.word_errors, acquisition=exact)
-            for scored in (False, measure.segmentation)
+            for scored in (False, bool(measure.segmentation))
         ]
         for number, (said, heard) in enumerate(stream):
             if measure.categories:
@@ -177,7 +180,7 @@ class Measurer:
         asked = {
             "choices": material.response if material.choices else "",
             "units": "units",
-            "segmentation": "segmentation scores" * measure.segmentation,
+            "segmentation": "segmentation scores" * bool(measure.segmentation),
             "word_errors": "word_error_rate" * measure.word_errors,
             "labelling": "labelling errors",
             "acquisition": "ages of acquisition" * (measure.acquisition is not False),

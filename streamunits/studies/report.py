@@ -1,22 +1,27 @@
-"""One self-contained page about a study: a drawing and a table for each metric."""
+"""One self-contained page about a study, with a figure and a table for each metric, and those figures as files."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from statistics import median
+from typing import NamedTuple
 
-from streamunits.runs.pages import write_page
+from streamunits.evaluation import Acquisition
+from streamunits.runs.charts import Chart, draw_words_found, is_open
+from streamunits.runs.pages import save_figure, write_page
 from streamunits.studies.comparisons import Comparison, Finding, published
+from streamunits.studies.figures import draw
 from streamunits.studies.file import Study
-from streamunits.studies.tables import Result, Summary, by_cell, split_condition
+from streamunits.studies.tables import Finished, Result, Summary, by_cell
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
+_COMMONEST = 30  # words
+_COUNTED_ERRORS = ("labelling_errors", "spurious_units", "readout_errors")
 _TITLES = {
     "accuracy": "Correct choices, %",
     "listening_to_foils": "Share of listening that goes to the foils, %",
     "acquired": "Each word's age of acquisition in seconds, where it is found: mean (least–most)",
     "words_found": "Words found, %",
+    "token_fscore": "Token F-score",
     "readout_errors": "Read-out errors",
     "word_error_rate": "Word error rate, %",
     "phone_agreement": "Agreement with the true phones, %",
@@ -33,8 +38,11 @@ _TITLES = {
 
 
 class Section(NamedTuple):
+    """A table, and perhaps a figure, which is saved under `name`."""
+
+    name: str
     title: str
-    drawing: "Figure | None"
+    chart: Chart | None
     columns: list[str]
     rows: dict[tuple[str, ...], dict[str, str]]
 
@@ -42,31 +50,27 @@ class Section(NamedTuple):
 def write_report(
     path: Path,
     study: Study,
+    finished: Sequence[Finished],
     results: Sequence[Result],
     summary: Sequence[Summary],
     comparisons: Sequence[Comparison],
     effects: Sequence[Finding],
     notes: Sequence[str],
 ) -> None:
-    cells, sections = by_cell(results), []
-    families: dict[str, list[Summary]] = {}
-    for row in [*summary, *published(study, summary)]:
-        families.setdefault(row.metric.partition(":")[0], []).append(row)
-    for family, own in families.items():
-        by_word = ":" in own[0].metric
-        rows: dict[tuple[str, ...], dict[str, str]] = {}
-        for row in own:
-            text = f"{row.mean:.4g}"
-            if by_word:
-                values = cells.get(row[:3], [])
-                text += f" ({min(values):.4g}–{max(values):.4g})" if values and family != "found" else ""
-                rows.setdefault((row.learner, row.condition), {})[row.metric.partition(":")[2]] = text
-            else:
-                text += "" if row.low is None else f" ({row.low:.3g} to {row.high:.3g})"
-                rows.setdefault((row.condition,), {})[row.learner] = text
-        title = _TITLES.get(family, family.replace("_", " ").capitalize())
-        columns = list(dict.fromkeys(column for row in rows.values() for column in row))
-        sections.append(Section(title, None if by_word or family == "seconds" else draw(own, title), columns, rows))
+    """Write the page, and its figures in the folder beside it."""
+    opened = dict.fromkeys(own.condition for own in finished if is_open(own.outcome.acquisitions))
+    sections = [
+        section
+        for condition in opened
+        for section in _open_vocabulary(
+            [own for own in finished if own.condition == condition and own.outcome.acquisitions]
+        )
+    ]
+    names = {name for condition in opened for name in study.condition_names(condition)}
+    sections += _metrics([*summary, *published(study, summary)], by_cell(results), names)
+    for section in sections:
+        if section.chart:
+            save_figure(path.parent, section.name, *section.chart)
     synthetic = any(c.corpus.synthetic and c.hearing.form != "phones" for c in study.conditions.values())
     write_page(
         path,
@@ -80,51 +84,53 @@ def write_report(
     )
 
 
-def draw(summary: Sequence[Summary], label: str) -> "Figure":
-    """Conditions that end in `name=number` make curves with bands, and the others share a panel of points."""
-    from matplotlib.figure import Figure
-    from matplotlib.ticker import NullLocator, StrMethodFormatter
-
-    panels: dict[tuple[str, str], dict[str, list[tuple[float, Summary]]]] = {}
-    named = list(dict.fromkeys(row.condition for row in summary if not split_condition(row.condition)[1]))
+def _metrics(
+    summary: Sequence[Summary], cells: Mapping[tuple[str, str, str], list[float]], opened: Collection[str]
+) -> Iterator[Section]:
+    """Most words of an open vocabulary are rare, so its conditions get no figure of errors, or column for each word."""
+    families: dict[str, list[Summary]] = {}
     for row in summary:
-        title, axis, place = split_condition(row.condition)
-        panel, place = (title, axis), place if axis else named.index(row.condition)
-        panels.setdefault(panel, {}).setdefault(row.learner, []).append((place, row))
-    learners, width = list(dict.fromkeys(row.learner for row in summary)), min(len(panels), 3)
-    height = -(-len(panels) // width)
-    figure, lines = Figure(figsize=(8.5, 0.6 + 2.8 * height + 0.2 * len(named)), layout="constrained"), {}
-    first, first_axis = None, ""
-    for number, ((title, axis), series) in enumerate(panels.items(), 1):
-        axes = figure.add_subplot(height, width, number, sharey=first if axis and axis == first_axis else None)
-        first, first_axis = (axes, axis) if number == 1 else (first, first_axis)
-        for learner, points in series.items():
-            places, rows = zip(*sorted(points, key=lambda point: point[0]), strict=True)
-            means, colour = [row.mean for row in rows], f"C{learners.index(learner)}" if rows[0].trials else "black"
-            lows, highs = ([row.mean if row[end] is None else row[end] for row in rows] for end in (4, 5))
-            style: dict[str, Any] = {"color": colour, "marker": "o" if rows[0].trials else "x", "markersize": 4}
-            if axis:
-                [lines[learner]] = axes.plot(places, means, linestyle="-" if rows[0].trials else "--", **style)
-                axes.fill_between(places, lows, highs, color=colour, alpha=0.18, linewidth=0)
+        if not (":" in row.metric and row.condition in opened):
+            families.setdefault(row.metric.partition(":")[0], []).append(row)
+    for family, own in families.items():
+        by_word = ":" in own[0].metric
+        rows: dict[tuple[str, ...], dict[str, str]] = {}
+        for row in own:
+            text = f"{row.mean:.4g}"
+            if by_word:
+                values = cells.get(row[:3], [])
+                text += f" ({min(values):.4g}–{max(values):.4g})" if values and family != "found" else ""
+                rows.setdefault((row.learner, row.condition), {})[row.metric.partition(":")[2]] = text
             else:
-                heights = [place + 0.6 * ((learners.index(learner) + 0.5) / len(learners) - 0.5) for place in places]
-                [lines[learner]] = axes.plot(means, heights, linestyle="", **style)
-                axes.hlines(heights, lows, highs, color=colour)
-        spread = sorted({place for points in series.values() for place, _ in points})
-        if axis and len(spread) > 2 and spread[-1] > 8 * spread[1]:
-            axes.set_xscale("symlog", linthresh=spread[0] or spread[1], linscale=0.3)
-            axes.xaxis.set(major_formatter=StrMethodFormatter("{x:g}"), minor_locator=NullLocator())
-        if axis:
-            axes.set(xlabel=_plain(axis), ylabel=_plain(label) if number % width == 1 % width else "")
-        else:
-            axes.set_yticks(range(len(named)), map(_plain, named))
-            axes.set(xlabel=_plain(label), ylim=(len(named) - 0.5, -0.5))
-        axes.set_title(_plain(title), fontsize="medium")
-        axes.spines[["top", "right"]].set_visible(False)
-    figure.legend(lines.values(), map(_plain, lines), loc="outside upper center", ncols=4, frameon=False)
-    return figure
+                text += "" if row.low is None else f" ({row.low:.3g} to {row.high:.3g})"
+                rows.setdefault((row.condition,), {})[row.learner] = text
+        title = _TITLES.get(family, family.replace("_", " ").capitalize())
+        drawn = [row for row in own if not (family in _COUNTED_ERRORS and row.condition in opened)]
+        chart = None
+        if drawn and not (by_word or family == "seconds"):
+            chart = Chart(draw(drawn, title), [Summary._fields, *drawn])
+        yield Section(
+            family, title, chart, list(dict.fromkeys(column for row in rows.values() for column in row)), rows
+        )
 
 
-def _plain(text: str) -> str:
-    """Keep matplotlib from reading users' text as mathematics."""
-    return text.replace("$", r"\$")
+def _open_vocabulary(finished: Sequence[Finished]) -> Iterator[Section]:
+    """Show which words are found in the trials of one condition, by their frequency and length, and the commonest."""
+    words: dict[str, list[Acquisition]] = {}
+    for own in finished:
+        words.setdefault(own.learner, []).extend(own.outcome.acquisitions)
+    suffix = f", {finished[0].condition}" * bool(finished[0].condition)
+    title = f"Words found by frequency and length{suffix}"
+    yield Section(f"words_found_by_frequency{suffix.replace(', ', '_', 1)}", title, draw_words_found(words), [], {})
+
+    tokens, n_trials = Counter[str](), len(finished) // len(words)
+    for row in words[finished[0].learner]:
+        tokens[row.word] += row.tokens
+    rows: dict[tuple[str, ...], dict[str, str]] = {}
+    for word, count in tokens.most_common(_COMMONEST):
+        cells = rows[word,] = {"tokens in a trial": f"{count / n_trials:.0f}"}
+        for learner, listed in words.items():
+            times = [row.acquired_seconds for row in listed if row.word == word and row.acquired_seconds is not None]
+            cells[learner] = f"{median(times):.1f} s ({len(times)} of {n_trials})" if times else "not found"
+    title = f"The commonest words{suffix}: median age of acquisition (trials in which it is found)"
+    yield Section("", title, None, ["tokens in a trial", *words], rows)

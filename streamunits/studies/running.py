@@ -51,7 +51,7 @@ def run_study(
             write_csv(folder / "acquisition.csv", [AcquiredWord._fields, *words])
             write_csv(folder / "agreement.csv", [Comparison._fields, *comparisons])
             write_csv(folder / "effects.csv", [Finding._fields, *effects])
-            write_report(folder / "report.html", study, results, summary, comparisons, effects, notes)
+            write_report(folder / "report.html", study, finished, results, summary, comparisons, effects, notes)
     return summary
 
 

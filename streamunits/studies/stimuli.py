@@ -36,6 +36,11 @@ class StimuliTest(Responding):
     foils: Paths | None = None
     pairs: Annotated[list[Annotated[list[_Path], Field(min_length=2, max_length=2)]], Field(min_length=1)] | None = None
 
+    def overlaid(self, own: "StimuliTest") -> "StimuliTest":
+        """Return this test with a list's changes. Pairs take the place of targets and foils, and the reverse."""
+        replaced = ("targets", "foils") if own.pairs else ("pairs",) if own.targets or own.foils else ()
+        return self.model_copy(update=dict.fromkeys(replaced) | own.model_dump(exclude_unset=True))
+
 
 class StimulusList(Table):
     """What some of the participants hear."""
@@ -77,13 +82,8 @@ class Stimuli(StimulusList, Pronounced):
         own = self.lists[edition] if self.lists else self
         if not (paths := own.exposure or self.exposure):
             raise InputError("stimuli need exposure = [...], the files to be heard, in the corpus or in each list")
-        exposure, test = self._read(paths, places), self.test.model_dump(exclude_unset=True)
-        if own.test.pairs or own.test.targets or own.test.foils:
-            test = {
-                key: value for key, value in test.items() if key == "response" or not (own.test.pairs or key == "pairs")
-            }
-        merged = StimuliTest(**test | own.test.model_dump(exclude_unset=True))
-        pairs = self._pairs(merged, places)
+        exposure, test = self._read(paths, places), self.test.overlaid(own.test)
+        pairs = self._pairs(test, places)
         said = [
             replace(one.said, pause=self._pause(one, after))
             for one, after in zip(exposure, [*exposure[1:], None], strict=True)
@@ -98,7 +98,7 @@ class Stimuli(StimulusList, Pronounced):
             vocabulary=known.vocabulary | spelled,
             ordered=True,
             choices=tuple((target.said, foil.said) for target, foil in pairs),
-            response=merged.metric,
+            response=test.metric,
             contents=digest(
                 [sha256(path) for path in dict.fromkeys(one.utterance.path for one in used)], list(map(_content, used))
             ),
