@@ -79,7 +79,7 @@ def test_a_pattern_takes_files_in_numeric_order_and_a_syllable_may_have_several_
 
 def test_a_bare_stream_has_no_pause_at_its_line_breaks(tmp_path):
     (tmp_path / "stream.txt").write_text("abcda\nbef\n")
-    made = material(tmp_path, file="stream.txt", words=["ab", "cd", "ef"], test={"foils": ["bc", "da"]})
+    made = material(tmp_path, file="stream.txt", words=["a b", "cd", "ef"], test={"foils": ["bc", "da"]})
     assert [(said.words, said.pause) for said in made.said] == [(("ab", "cd", "ab", "ef"), 0)]
     assert pairs(made) == [(word, foil) for word in ("ab", "cd", "ef") for foil in ("bc", "da")]
 

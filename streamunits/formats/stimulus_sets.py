@@ -1,6 +1,7 @@
 """Stimulus sets of word-segmentation experiments, in the layouts of Frank, Goldwater, Griffiths & Tenenbaum (2010)."""
 
 import re
+import unicodedata
 from pathlib import Path
 from typing import Annotated, NamedTuple
 
@@ -43,7 +44,7 @@ def read_stimulus_sets(path: Path) -> list[StimulusSet]:
         return [_from_json(f"{path}, line {number}", line) for number, line in lines.items()]
     if any(map(_HEADING.match, lines.values())):
         return [_from_headings(path, lines)]
-    return [StimulusSet(str(path), (), (_unspaced("".join(lines.values())),))]
+    return [StimulusSet(str(path), (), (unspaced("".join(lines.values())),))]
 
 
 def _from_json(place: str, line: str) -> StimulusSet:
@@ -52,8 +53,8 @@ def _from_json(place: str, line: str) -> StimulusSet:
     except ValidationError as error:
         fault = error.errors()[0]
         raise InputError(": ".join([place, *map(str, fault["loc"][:1]), fault["msg"]])) from error
-    lexicon, sentences = (tuple(map(_unspaced, own)) for own in (fields.lexicon, fields.sentences))
-    test = tuple((_unspaced(target), _unspaced(foil)) for target, foil in fields.test)
+    lexicon, sentences = (tuple(map(unspaced, own)) for own in (fields.lexicon, fields.sentences))
+    test = tuple((unspaced(target), unspaced(foil)) for target, foil in fields.test)
     return StimulusSet(place, lexicon, sentences, test, fields.condition)
 
 
@@ -77,5 +78,6 @@ def _from_headings(path: Path, lines: dict[int, str]) -> StimulusSet:
     return StimulusSet(str(path), lexicon, tuple(map("".join, sections["training"])), test)
 
 
-def _unspaced(string: str) -> str:
-    return "".join(string.split())
+def unspaced(string: str) -> str:
+    """Return a string of syllables as the sets hold it: with no spaces, and in Unicode's normal form C."""
+    return unicodedata.normalize("NFC", "".join(string.split()))

@@ -7,24 +7,25 @@ from itertools import product
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from streamunits.errors import InputError
 from streamunits.experiments.languages import Syllables, divide
 from streamunits.files import sha256
-from streamunits.formats.stimulus_sets import StimulusSet, read_stimulus_sets
+from streamunits.formats.stimulus_sets import StimulusSet, read_stimulus_sets, unspaced
 from streamunits.studies.corpus import Material, Responding
-from streamunits.studies.language import Artificial, Strings
+from streamunits.studies.language import Artificial
 from streamunits.studies.settings import Places, matching
 
-Letters = Annotated[str, Field(pattern=r"^\S+$", max_length=200)]
+Letters = Annotated[str, Field(pattern=r"\S", max_length=200), AfterValidator(unspaced)]
+Written = Annotated[list[Letters], Field(min_length=1, max_length=200)]
 
 
 class PublishedTest(Responding):
     """Targets and foils in the file's own characters. Either alone selects among the file's pairs."""
 
-    targets: Strings | None = None
-    foils: Strings | None = None
+    targets: Written | None = None
+    foils: Written | None = None
 
 
 class Published(Artificial):
@@ -33,7 +34,7 @@ class Published(Artificial):
     kind: Literal["published"]
     file: str  # or a pattern of names
     condition: str | None = None  # keeps the sets with this `condition`
-    words: Strings | None = None  # of a bare stream
+    words: Written | None = None  # of a bare stream
     syllables: dict[Letters, Letters] = {}  # how the file's characters are spelled; by default, as themselves
     test: PublishedTest = PublishedTest()
 
@@ -59,7 +60,7 @@ class Published(Artificial):
     def _spelled(self, stimuli: StimulusSet, named: bool) -> Material:
         if bool(stimuli.lexicon) == bool(self.words):
             raise InputError("it lists its own words, so leave corpus.words out" if self.words else _NO_WORDS)
-        written = list(stimuli.lexicon) or _unspaced(self.words)
+        written = list(stimuli.lexicon) or self.words or []
         pairs = self._pairs(written, stimuli.test)
         strings = dict.fromkeys([*written, *(string for pair in pairs for string in pair)])
         parts = {
@@ -86,7 +87,7 @@ class Published(Artificial):
         )
 
     def _pairs(self, words: list[str], own: Sequence[tuple[str, str]]) -> list[tuple[str, str]]:
-        targets, foils = _unspaced(self.test.targets), _unspaced(self.test.foils)
+        targets, foils = self.test.targets or [], self.test.foils or []
         if foils and (targets or not own):
             return list(product(targets or words, foils))
         pairs = [
@@ -98,10 +99,6 @@ class Published(Artificial):
 
 
 _NO_WORDS = "it has no line that begins with 'Lexicon:'; if it is a bare stream, list its words as corpus.words"
-
-
-def _unspaced(strings: list[str] | None) -> list[str]:
-    return ["".join(string.split()) for string in strings or ()]
 
 
 @lru_cache(maxsize=64)
