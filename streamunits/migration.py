@@ -93,7 +93,7 @@ def _upgraded(kind: str, fields: dict[str, Any]) -> Any:
         return SimpleNamespace(**fields)  # for `_units` to read
     match _RECORDS[kind]:
         case "learner":
-            fields["units"] = _units(SimpleNamespace(**fields))
+            fields |= {"units": _units(SimpleNamespace(**fields)), "attention": None, "blur": 0.0, "lapse": 0.0}
         case "run" if old := fields["adaptation"]:
             fields["adaptation"] = {key.lstrip("_"): value for key, value in old.items() if key != "_voice"}
             fields["adaptation"]["speaking"] = old["_voice"] is not None

@@ -91,6 +91,5 @@ def test_the_commands_defaults_are_the_librarys():
     for name, library in (("learn", su.Learner), ("train", Recipe)):
         defaults = {renamed.get(option.name, option.name): option.default for option in commands[name].params}
         for setting in inspect.signature(library).parameters.values():
-            assert (
-                setting.name in ("front_end", "temperature", "smoothing") or defaults[setting.name] == setting.default
-            )
+            for_tests = setting.name in ("temperature", "lapse", "smoothing", "blur")  # `learn` gives no test
+            assert for_tests or setting.name == "front_end" or defaults[setting.name] == setting.default

@@ -2,6 +2,7 @@
 
 import inspect
 import json
+import sys
 import unicodedata
 from importlib.metadata import version
 from pathlib import Path
@@ -89,6 +90,10 @@ def learn(
         str | None, Option(metavar="'PH PH'", help="The phones that are vowels. [default: worked out]")
     ] = None,
     noise: Annotated[float, Option(help="The rate at which the learner mishears phones.")] = 0.0,
+    attention: Annotated[
+        float | None,
+        Option(metavar="SECONDS", help="Learn by chunking, with attention that halves so soon. [default: no limit]"),
+    ] = None,
     human: Annotated[bool, Option("--human", help="Start from the limits that fit people.")] = False,
     seed: Seed = 0,
     model: Model = "classic",
@@ -240,6 +245,8 @@ def study(
 
     with StagesView("Reading the study") as view:
         studies.run_study(file, out, data, jobs, cluster, cache, overwrite, view)
+        for note in studies.read_notes(out):
+            view.note(note)
     print(f"Wrote results.csv, summary.csv and report.html in {out}")
 
 
@@ -247,7 +254,10 @@ def study(
 def fit(
     file: StudyFile,
     people: Annotated[
-        Path, Option(metavar="FILE.csv", readable=False, help="Columns condition and accuracy, in percent.")
+        Path,
+        Option(
+            metavar="FILE.csv", readable=False, help="Columns condition, and accuracy in percent or correct (0 or 1)."
+        ),
     ],
     out: Out,
     data: Data = None,
@@ -256,16 +266,19 @@ def fit(
     cache: Cache = None,
     overwrite: Overwrite = False,
 ) -> None:
-    """Find the settings, among those under a study's [fit], that come nearest to people's results."""
+    """Find the settings under a study's [fit] that make people's results likeliest, and cross-validate them."""
     from streamunits import studies
     from streamunits.cli.views import StagesView
 
     with StagesView("Reading the study") as view:
         options = {"data": data, "jobs": jobs, "cluster": cluster, "cache": cache, "overwrite": overwrite}
         best = studies.fit(file, people, out, **options, progress=view)
+        for note in studies.read_notes(out):
+            view.note(note)
     for learner, found in best.items():
         settings = ", ".join(f"{key} = {json.dumps(value)}" for key, value in found["settings"].items())
         print(f"{learner}: {settings} (root mean square error {found['rms_error']})")
+    print(f"Wrote parameters.csv, comparison.csv, predictions.csv and figures/fit.pdf in {out}", file=sys.stderr)
 
 
 @app.command()

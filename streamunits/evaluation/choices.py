@@ -7,18 +7,33 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import expit
 
+from streamunits.errors import require_number
 from streamunits.numerics import Array
 
+CHOICE_RULE = {"temperature": 1.0, "lapse": 0.0}  # the settings that any learner has in a study, and their defaults
 
-def choice_probability(target: ArrayLike, foil: ArrayLike, temperature: float) -> Array:
+
+def choice_probability(target: ArrayLike, foil: ArrayLike, temperature: ArrayLike, lapse: ArrayLike = 0.0) -> Array:
     """Luce's rule, S(target) / (S(target) + S(foil)), with S = exp(familiarity / temperature).
 
-    It is the chance of choosing the target, and also the share of an infant's listening that goes to the foil.
+    It is the chance of choosing the target, and also the share of an infant's listening that goes to the foil. A share
+    `lapse` of the responses are guesses.
 
-    >>> float(choice_probability(np.log(3), 0, 1))
-    0.75
+    >>> float(choice_probability(np.log(3), 0, 1)), float(choice_probability(np.log(3), 0, 1, lapse=0.5))
+    (0.75, 0.625)
     """
-    return expit(np.subtract(target, foil) / temperature)
+    return with_lapses(expit(np.subtract(target, foil) / np.asarray(temperature)), lapse)
+
+
+def with_lapses(chance: Array, lapse: ArrayLike) -> Array:
+    """Return the chance of a choice when a share `lapse` of the responses are guesses."""
+    return chance + np.multiply(lapse, 0.5 - chance)
+
+
+def require_choice_rule(temperature: float = 1.0, lapse: float = 0.0, owner: str = "") -> None:
+    """Refuse values that the rule cannot take. `owner` goes before their names in the message."""
+    require_number(f"{owner}temperature", temperature, lambda value: value > 0, "more than 0")
+    require_number(f"{owner}lapse", lapse, lambda rate: 0 <= rate <= 1, "from 0 to 1")
 
 
 class Agreement(NamedTuple):

@@ -5,6 +5,7 @@ familiarity(lattice)   a finite number, on a log scale, that is higher for a mor
 segment(lattice)       the best path as words: each a `Word`, or just a sequence of phones
 units()                the lexicon: each a `Unit`, or just a sequence of phones
 temperature            an attribute: how carelessly test items are chosen; 1 if there is none
+lapse                  an attribute: the share of its choices that are guesses; 0 if there is none
 refits                 an attribute: true if `units()` fits the model anew, and so is too slow to call after every piece
 divergence             an attribute: the loss of that fit, which a study reports
 
@@ -21,7 +22,8 @@ from numbers import Integral, Real
 from typing import Any, Literal, Protocol
 
 from streamunits.baselines.segmenter import Segmenter
-from streamunits.errors import InputError, require_number
+from streamunits.errors import InputError
+from streamunits.evaluation.choices import CHOICE_RULE, require_choice_rule
 from streamunits.lattice import Lattice
 from streamunits.lattice.rows import PhoneRows
 from streamunits.learner import Learner, Unit, Word
@@ -99,12 +101,11 @@ class CheckedLearner:
                 reasons[measure] = f"the words' pronunciations are not known, and {self._lacks('segment')}"
         return reasons
 
-    @property
-    def temperature(self) -> float:
-        """The temperature of Luce's rule for the model's choices."""
-        temperature = getattr(self.model, "temperature", 1.0)
-        require_number(f"{self.name}.temperature", temperature, lambda value: value > 0, "more than 0")
-        return float(temperature)
+    def choice_rule(self) -> dict[str, float]:
+        """Return the `temperature` and the `lapse` of the model's choices."""
+        rule = {name: getattr(self.model, name, default) for name, default in CHOICE_RULE.items()}
+        require_choice_rule(**rule, owner=f"{self.name}.")
+        return {name: float(value) for name, value in rule.items()}
 
     @property
     def refits(self) -> bool:

@@ -4,6 +4,7 @@ import json
 import os
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -27,7 +28,13 @@ LEARNED = (*_FIRST_LEARNED, "acquisition.csv", *figure_files("curve", "words_fou
 GROWING = (*WORD_FILES, RUN_STATE)  # the others are written only as a run of `learn` ends
 SEGMENTED = ("units.json", *WORD_FILES, "classes.txt", "textgrids")
 DECODED = {"slf": ("phones.txt", "lattices"), "kaldi": ("phones.txt", "lattices.lat", "symbols.txt")}
-STUDIED = ("results.csv", "summary.csv", "agreement.csv", "effects.csv", "report.html")
+STUDIED = ("results.csv", "summary.csv", "agreement.csv", "effects.csv", "report.html")  # in release 0.1.0
+GRID = "grid"  # the folder in which a fit of release 0.1.0 kept its record
+_FITTED = ("fit.csv", "fit.json", "parameters.csv", "comparison.csv", "predictions.csv", "agreement.csv", "effects.csv")
+RESULTS_OF = {
+    "study": (*STUDIED, "items.csv", "acquisition.csv"),
+    "fit": (*_FITTED, "items.csv", *figure_files("fit")),
+}
 
 
 def read_record(out: Path) -> dict[str, Any]:
@@ -87,9 +94,7 @@ def _identity(path: Path) -> object:
 
 def _written(out: Path, command: str, record: dict[str, Any]) -> Iterator[Path]:
     writer = record.get("command")
-    # A demo is a run of `learn`. Without a list of files, the grid of a fit is recorded as a study.
-    same = writer == command or {writer, command} == {"learn", "demo"}
-    same |= (writer, command) == ("study", "fit") and "files" not in record
+    same = writer == command or {writer, command} == {"learn", "demo"}  # a demo is a run of `learn`
     if same:
         yield out / RECORD
     if same and "files" in record:
@@ -103,6 +108,8 @@ def _written(out: Path, command: str, record: dict[str, Any]) -> Iterator[Path]:
         version = _run_state_version(out / RUN_STATE)
         if (same and record.get("utterances")) or ((same or not record) and version):
             yield from (out / name for name in (LEARNED if version == 2 else _FIRST_LEARNED))
+    elif command == "fit":
+        yield from _first_fit(out) if read_record(out / GRID) else ()
     elif same and record.get("utterances", True):
         yield from _unlisted(out, command, record)
 
@@ -119,6 +126,15 @@ def _unlisted(out: Path, command: str, record: dict[str, Any]) -> Iterator[Path]
         yield from (path for path in out.glob("textgrids/*.TextGrid") if b'name = "heard"' in path.read_bytes())
     else:
         yield from (out / name for name in STUDIED)
+
+
+def _first_fit(out: Path) -> Iterator[Path]:
+    """Yield the results of a fit of release 0.1.0, which are known by their form."""
+    with suppress(OSError, ValueError, TypeError, AttributeError):
+        if (out / "fit.csv").read_text("utf-8").startswith("learner,temperature,rms_error\n"):
+            yield out / "fit.csv"
+        if set(map(tuple, json.loads((out / "fit.json").read_bytes()).values())) == {("settings", "rms_error")}:
+            yield out / "fit.json"
 
 
 def _run_state_version(path: Path) -> int | None:

@@ -1,6 +1,5 @@
 """Set a study's results beside published figures, and see whether its effects are there."""
 
-import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -89,8 +88,7 @@ def verdict(effect: Effect, low: float | None, high: float | None) -> str:
     """
     if low is None or high is None:
         return "undecided"
-    least = effect.margin if effect.expect == "higher" else -abs(effect.margin)
-    most = abs(effect.margin) if effect.expect == "equal" else math.inf
+    least, most = effect.region()
     if least < low and high < most:
         return "reproduced"
     # A difference of exactly the margin is not higher than it, but is no evidence against the other two.

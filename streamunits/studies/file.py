@@ -84,6 +84,12 @@ class Effect(Table):
     expect: Literal["higher", "not lower", "equal"] = "higher"
     margin: float = 0.0  # by which it must be higher; or the least difference that counts as lower or unequal
     metric: str = "accuracy"
+    standard_error: Annotated[float, Field(gt=0)] | None = None  # of people's difference; `fit` uses it if it is given
+
+    def region(self) -> tuple[float, float]:
+        """Return the limits between which the difference is expected."""
+        least = self.margin if self.expect == "higher" else -abs(self.margin)
+        return least, abs(self.margin) if self.expect == "equal" else math.inf
 
 
 class _File(Table):

@@ -1,6 +1,6 @@
 """A study's results for each test item, which is one target with one foil."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import zip_longest
 from typing import NamedTuple
 
@@ -31,6 +31,11 @@ class ItemScores(NamedTuple):
     outcomes: list[Outcome]
     advantages: Array  # (trials, items), with NaN where a trial has fewer items
 
+    def chances(self, **rule: float) -> Array:
+        """Return each trial's chance of each target, under the learner's choice rule with these changes."""
+        pairs = zip(self.advantages, self.outcomes, strict=True)
+        return np.array([choice_probability(row, 0, **own.choice_rule | rule) for row, own in pairs])
+
 
 def item_scores(finished: Iterable[Finished]) -> dict[tuple[str, str], ItemScores]:
     """Gather the trials that have a test, by learner and condition."""
@@ -45,12 +50,11 @@ def item_scores(finished: Iterable[Finished]) -> dict[tuple[str, str], ItemScore
     return scores
 
 
-def item_rows(finished: Iterable[Finished]) -> Iterator[Item]:
+def item_rows(scores: Mapping[tuple[str, str], ItemScores], **rule: float) -> Iterator[Item]:
     """Yield each item's chance of the target, or share of listening to the foil, with its 95% interval over trials."""
-    for cell, (outcomes, advantages) in item_scores(finished).items():
-        chances = [choice_probability(row, 0, own.temperature) for row, own in zip(advantages, outcomes, strict=True)]
-        for place, column in enumerate(100 * np.transpose(chances)):
-            sides = zip(*(own.items[place] for own in outcomes if place < len(own.items)), strict=True)
+    for cell, found in scores.items():
+        for place, column in enumerate(100 * found.chances(**rule).T):
+            sides = zip(*(own.items[place] for own in found.outcomes if place < len(own.items)), strict=True)
             target, foil = (names[0] if len(set(names)) == 1 else "" for names in sides)
             mean, low, high = interval(column[~np.isnan(column)].tolist(), 0.0, 100.0)
             yield Item(*cell, place + 1, mean, low, high, target, foil)

@@ -12,7 +12,8 @@ from typing import Any, NamedTuple, cast, get_type_hints
 
 from pydantic import TypeAdapter, ValidationError
 
-from streamunits.errors import InputError, require_number
+from streamunits.errors import InputError
+from streamunits.evaluation.choices import CHOICE_RULE, require_choice_rule
 from streamunits.evaluation.protocol import CheckedLearner
 from streamunits.studies.user_code import UserCode
 
@@ -68,9 +69,8 @@ class Kind:
         return self.code.running() if self.code else nullcontext()
 
     def settings(self) -> dict[str, Any]:
-        """Return the settings that it names, with their defaults. A user's class can always be given `temperature`."""
-        defaults = {"temperature": 1.0} if self.code else {}
-        return defaults | {name: value for name, value in self._signature().defaults.items() if name != "seed"}
+        """Return the settings that it names, with their defaults, and those of the choice rule."""
+        return CHOICE_RULE | {name: value for name, value in self._signature().defaults.items() if name != "seed"}
 
     def takes(self, setting: str) -> bool:
         """Say whether a setting that a condition gives to all learners is for this kind."""
@@ -91,10 +91,10 @@ class Kind:
             arguments["seed"] = seed
         if not self.code:
             _check_types(self._factory(), arguments)
-        elif "temperature" in arguments:
-            require_number("temperature", arguments["temperature"], lambda value: value > 0, "more than 0")
-            if not ("temperature" in signature.defaults or signature.takes_any):
-                del arguments["temperature"]  # the study applies it
+        require_choice_rule(**(rule := {name: settings[name] for name in CHOICE_RULE if name in settings}))
+        for name in rule:
+            if not (name in signature.defaults or signature.takes_any):
+                del arguments[name]  # the study applies it
         with self.running():
             return CheckedLearner(self._factory()(**arguments))
 

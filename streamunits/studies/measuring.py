@@ -16,7 +16,7 @@ from streamunits.lattice import Lattice
 from streamunits.learner import Unit
 from streamunits.runs.charts import MOST_CLOSED
 from streamunits.studies.corpus import Material
-from streamunits.studies.file import Measure
+from streamunits.studies.file import Measure, Settings
 from streamunits.studies.outcomes import Outcome
 from streamunits.studies.presenting import Heard
 
@@ -48,7 +48,7 @@ def _labeller(material: Material, spoken: bool) -> Labeller:
 class Measurer:
     """A learner is measured by what it can do: give units, segment, or find an item familiar.
 
-    A `temperature` takes the place of the learner's own.
+    A temperature or a lapse among the `settings` takes the place of the learner's own.
     """
 
     def __init__(
@@ -56,10 +56,10 @@ class Measurer:
         learner: CheckedLearner,
         session: Session,
         measure: Measure,
-        test_only: bool = False,
-        temperature: float | None = None,
+        test_only: bool,
+        settings: Settings,
     ) -> None:
-        self.learner, self.session, self.test_only, self.temperature = learner, session, test_only, temperature
+        self.learner, self.session, self.test_only, self.settings = learner, session, test_only, settings
         if test_only:
             measure = Measure(
                 exposures=measure.exposures, seconds=measure.seconds, word_errors=False, acquisition=False
@@ -171,8 +171,8 @@ class Measurer:
         ]
         outcome.items = [(target.title, foil.title) for target, foil in material.choices]
         outcome.advantages |= dict.fromkeys(exposures, advantages)
-        outcome.temperature = self.temperature or learner.temperature
-        return {material.response: 100 * float(choice_probability(advantages, 0, outcome.temperature).mean())}
+        outcome.choice_rule = {name: self.settings.get(name, own) for name, own in learner.choice_rule().items()}
+        return {material.response: 100 * float(choice_probability(advantages, 0, **outcome.choice_rule).mean())}
 
     def _notes(self) -> Iterator[str]:
         """Name the measures that could not be taken, and whatever was played but not heard."""

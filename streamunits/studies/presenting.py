@@ -34,6 +34,9 @@ from streamunits.studies.silences import as_one, between, ending_at, filled
 if TYPE_CHECKING:
     from streamunits.studies.hearing import Hearing
 
+# A learner takes utterances with no silence at all to have an ordinary pause between them, as in a transcript.
+_NO_PAUSE_SECONDS = 1e-5
+
 
 @saved("heard", "pieces seconds")
 class Heard(NamedTuple):
@@ -53,26 +56,34 @@ class Presenter:
     teacher: Learner | None = None
 
     def play(
-        self, said: Iterable[Said], material: Material, learned: bool = True, most_seconds: float = math.inf
+        self,
+        said: Iterable[Said],
+        material: Material,
+        learned: bool = True,
+        most_seconds: float = math.inf,
+        rest: float = 0.0,
     ) -> list[Heard]:
-        """Hear utterances in turn, as far as the end of the piece that passes `most_seconds`.
+        """Hear utterances in turn, as far as the end of the piece that passes `most_seconds`, and then `rest`.
 
         A stimulus with no speech in it lengthens the pause after the last piece before it.
         """
         stream: list[Heard] = []
         latest: list[Lattice] = []
+        butted = False
         for one in said:
             if most_seconds <= 0:
                 break
+            _add_silence(latest, _NO_PAUSE_SECONDS * butted)
             stream.append(heard := self._hear(one, material, self.hearing.misheard, most_seconds))
-            most_seconds -= heard.seconds
+            most_seconds, butted = most_seconds - heard.seconds, one.pause == 0
             if self.teacher and learned:
                 for piece in heard.pieces:
                     self.teacher.learn_one(piece)
             if heard.pieces:
                 latest = heard.pieces
-            elif latest and one.pause is not None:
-                latest[-1] = ending_at(latest[-1], float(latest[-1].node_seconds[-1]) + heard.seconds)
+            elif one.pause is not None:
+                _add_silence(latest, heard.seconds)
+        _add_silence(latest, rest)
         return stream
 
     def test_item(self, item: Said, material: Material) -> Lattice | None:
@@ -128,6 +139,11 @@ class Presenter:
 def samples_of(sound: Speech | Utterance, cache: Cache) -> Array:
     """Read a recording, or synthesise speech that the cache lacks."""
     return cache.get("speech", sound, sound.samples) if isinstance(sound, Speech) else sound.audio().samples()
+
+
+def _add_silence(pieces: list[Lattice], seconds: float) -> None:
+    if pieces:
+        pieces[-1] = ending_at(pieces[-1], float(pieces[-1].node_seconds[-1]) + seconds)
 
 
 def _until(pieces: Iterable[Lattice], seconds: float) -> list[Lattice]:

@@ -12,7 +12,7 @@ from streamunits.studies.corpus import Clips, Fsdd, Material, Recorded, Sentence
 from streamunits.studies.language import Language
 from streamunits.studies.presenting import Presenter
 from streamunits.studies.published import Published
-from streamunits.studies.settings import MOST_UTTERANCES, Table
+from streamunits.studies.settings import MOST_UTTERANCES, Seconds, Table
 from streamunits.studies.stimuli import Stimuli
 
 AnyCorpus = Annotated[
@@ -29,6 +29,7 @@ class Prior(Table):
     corpus: AnyCorpus
     utterances: Annotated[int, Field(ge=0, le=MOST_UTTERANCES)] | None = None
     seconds: Annotated[float, Field(ge=0)] | None = None
+    rest: Seconds = 120.0  # the silence between it and the experiment
 
     @model_validator(mode="before")
     @classmethod
@@ -36,7 +37,7 @@ class Prior(Table):
         """The study file has the limits among the corpus's own settings."""
         if not isinstance(table, dict):
             return table
-        limits = {key: table[key] for key in ("utterances", "seconds") if key in table}
+        limits = {key: table[key] for key in ("utterances", "seconds", "rest") if key in table}
         corpus = {key: value for key, value in table.items() if key not in limits}
         if corpus.get("kind") in _MADE_TO_LENGTH and "utterances" in limits:
             corpus["utterances"] = limits["utterances"] or 1
@@ -50,7 +51,8 @@ class Prior(Table):
     def heard(self, material: Material, presenter: Presenter, rng: random.Random) -> list[Lattice]:
         """Play the corpus, in an order drawn by `rng` unless it has its own."""
         said = (material.said[number] for number in material.order(rng)[: self.utterances])
-        stream = presenter.play(said, material, most_seconds=math.inf if self.seconds is None else self.seconds)
+        most = math.inf if self.seconds is None else self.seconds
+        stream = presenter.play(said, material, most_seconds=most, rest=self.rest)
         seconds = sum(heard.seconds for heard in stream)
         # A corpus that is made to length has exactly its `utterances`, which is then no limit on it.
         limited = len(stream) == self.utterances and (not stream or self.corpus.kind not in _MADE_TO_LENGTH)

@@ -6,13 +6,12 @@ from pathlib import Path
 
 from streamunits.errors import InputError
 from streamunits.files import write_csv
-from streamunits.numerics import Array
 from streamunits.runs.folder import holding, staged, versions
-from streamunits.runs.ownership import STUDIED, read_record, replaceable
+from streamunits.runs.ownership import GRID, RESULTS_OF, read_record, replaceable
 from streamunits.studies.cache import Cache
 from streamunits.studies.comparisons import Comparison, Finding, compare, findings
 from streamunits.studies.file import Settings, Study
-from streamunits.studies.items import Item, item_rows, item_scores
+from streamunits.studies.items import Item, ItemScores, item_rows, item_scores
 from streamunits.studies.notes import study_notes
 from streamunits.studies.report import write_report
 from streamunits.studies.scheduling import complete
@@ -47,7 +46,7 @@ def run_study(
         with staged(out, "study", lambda: describe_study(study, "study") | {"notes": notes}) as folder:
             write_csv(folder / "results.csv", [Result._fields, *results])
             write_csv(folder / "summary.csv", [Summary._fields, *summary])
-            write_csv(folder / "items.csv", [Item._fields, *item_rows(finished)])
+            write_csv(folder / "items.csv", [Item._fields, *item_rows(item_scores(finished))])
             write_csv(folder / "acquisition.csv", [AcquiredWord._fields, *words])
             write_csv(folder / "agreement.csv", [Comparison._fields, *comparisons])
             write_csv(folder / "effects.csv", [Finding._fields, *effects])
@@ -55,7 +54,7 @@ def run_study(
     return summary
 
 
-def advantages(
+def take_tests(
     study: Study,
     conditions: Collection[str],
     learners: Mapping[str, tuple[str, Settings]],
@@ -65,23 +64,23 @@ def advantages(
     cluster: str | None = None,
     cache: Folder | None = None,
     progress: Progress | None = None,
-) -> dict[str, dict[str, Array]]:
+) -> dict[str, dict[str, ItemScores]]:
     """Take only the test of some conditions, and return each target's familiarity minus its foil's.
 
     `conditions` are named as in `summary.csv`. `learners` gives a name to each pair of a learner of the study and the
-    settings to change in it. The result is by that name and then by condition, each array (trials, items), with NaN
-    where a trial has fewer items than the others. A condition is left out if it has no test, if its `only` leaves the
-    learner out, or if the learner has no `familiarity`. Trials are kept in `out/trials`, and are not run twice.
+    settings to change in it. The result is by that name and then by condition. A condition is left out if it has no
+    test, if its `only` leaves the learner out, or if the learner has no `familiarity`. Trials are kept in `out/trials`,
+    and are not run twice.
     """
     if unknown := set(conditions) - study.condition_names():
         raise InputError(f"{study.path}: there is no condition {min(unknown)!r}")
     chosen = [name for name in study.conditions if not study.condition_names(name).isdisjoint(conditions)]
     tables = {name: study.varied(name, learners) for name in chosen}
     finished = _finish(study, tables, True, Path(out).absolute(), data, jobs, cluster, cache, progress)
-    found: dict[str, dict[str, Array]] = {name: {} for name in learners}
+    found: dict[str, dict[str, ItemScores]] = {name: {} for name in learners}
     for (learner, condition), scores in item_scores(finished).items():
         if condition in conditions:
-            found[learner][condition] = scores.advantages
+            found[learner][condition] = scores
     return found
 
 
@@ -91,14 +90,12 @@ def describe_study(study: Study, command: str) -> Settings:
     return record | {"study_file": str(study.path.resolve()), "versions": versions()}
 
 
-def check_folder(out: Path, study: Study, command: str, overwrite: bool) -> None:
+def check_folder(out: Path, study: Study, command: str, overwrite: bool, *inputs: Path) -> None:
     """Only an earlier run of the same study is replaced unasked. One with no title is known by its file or its text."""
     if out.exists() and not out.is_dir():
         raise InputError(f"{out}: is a file, and results need a folder")
-    earlier, record = (
-        replaceable(out, command, (*STUDIED, "items.csv", "acquisition.csv"), [study.path]),
-        read_record(out),
-    )
+    earlier = replaceable(out, command, RESULTS_OF[command], [study.path, *inputs])
+    record = read_record(out) or read_record(out / GRID)
     if study.titled:
         same = record.get("title") == study.title
     else:

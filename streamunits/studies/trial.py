@@ -80,10 +80,7 @@ class Trial(NamedTuple):
                         session = self._session(make_learner(table, n_words, seed).model)
                     else:
                         session = untaught = untaught or self._session(None)
-                    measurer = Measurer(
-                        learner, session, self.condition.measure, self.test_only, table.get("temperature")
-                    )
-                    outcomes[name] = measurer.run()
+                    outcomes[name] = Measurer(learner, session, self.condition.measure, self.test_only, table).run()
         return outcomes
 
     def _has_teachable_recogniser(self) -> bool:
