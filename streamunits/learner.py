@@ -142,7 +142,7 @@ class Learner:
         require_kind(_A_LATTICE, lattice, Lattice)
         if isinstance(self._units, FixedUnits):
             return self._units.nmf.transform_one(count_vector(lattice, self.max_gap, LEAST_COUNT))
-        return explained_rows(self._units.model, PhoneRows.of(lattice))
+        return explained_rows(self._units.model, self._rows(lattice))
 
     def units(self) -> list[Unit]:
         """Return the units that the learner believes are words, strongest first."""
@@ -163,18 +163,17 @@ class Learner:
     def segment(self, lattice: Lattice | PhoneRows) -> list[Word]:
         """Divide the best path into words, without learning from it. A stray phone joins the word beside it."""
         require_kind(_A_LATTICE, lattice, Lattice, PhoneRows)
-        rows = lattice if isinstance(lattice, PhoneRows) else PhoneRows.of(lattice)
-        return segment(self._recognising(), rows)
+        return segment(self._recognising(), self._rows(lattice))
 
     def sure_words(self, lattice: Lattice) -> list[SureWord]:
         """Return the words that it is sure of, as it believes them to be pronounced, to teach a recogniser."""
         require_kind(_A_LATTICE, lattice, Lattice)
-        return sure_words(self._recognising(), PhoneRows.of(lattice))
+        return sure_words(self._recognising(), self._rows(lattice))
 
     def familiarity(self, lattice: Lattice) -> float:
         """Return the log of the tokens that the learner remembers of a test item as a single word, smoothed."""
         require_kind(_A_LATTICE, lattice, Lattice)
-        return math.log(remembered_tokens(self._recognising(), PhoneRows.of(lattice), self.blur) + self.smoothing)
+        return math.log(remembered_tokens(self._recognising(), self._rows(lattice), self.blur) + self.smoothing)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write all that the learner knows. The one that `load` returns carries on exactly as this one would."""
@@ -189,6 +188,9 @@ class Learner:
         if not isinstance(learner, cls):
             raise InputError(f"{path}: does not hold a learner")
         return learner
+
+    def _rows(self, lattice: Lattice | PhoneRows) -> PhoneRows:
+        return self._units.model.perceive(lattice if isinstance(lattice, PhoneRows) else PhoneRows.of(lattice))
 
     def _recognising(self) -> Model:
         return self._units.recognising() if isinstance(self._units, FixedUnits) else self._units.model

@@ -50,12 +50,13 @@ def test_the_python_examples_run(desk, capsys, page):
 
 @pytest.mark.parametrize("page", [page for page in PAGES if examples(page, "sh")])
 def test_the_shell_examples_run(desk, page):
-    for study in examples(page, "toml"):
-        Path(study.split()[1]).write_text(study, "utf-8")
+    for file in examples(page, "toml") + [own for own in examples(page, "python") if re.match(r"# \w+\.py\n", own)]:
+        Path(file.split()[1]).write_text(file, "utf-8")
     # The README's two commands are the ones that .ci/run calls.
     script = re.sub(r"uv run (streamunits demo|pytest).*|uv run ", "", "\n".join(examples(page, "sh")))
-    if "sox " in script and not shutil.which("sox"):
-        pytest.skip("needs the program sox")
+    for program in ("sox", "flite"):
+        if f"{program} " in script and not shutil.which(program):
+            pytest.skip(f"needs the program {program}")
     path = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
     ended = subprocess.run(
         ["bash", "-eo", "pipefail", "-c", script], env=os.environ | path, capture_output=True, text=True

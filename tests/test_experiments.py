@@ -16,8 +16,7 @@ from streamunits.evaluation import Agreement, SegmentationScores
 from streamunits.evaluation.segmentation import phone_times
 from streamunits.lattice.mishearing import mishear
 from streamunits.learner import Word
-from streamunits.studies import fit, run_study
-from streamunits.studies.fitting import read_people
+from streamunits.studies import run_study
 from streamunits.studies.language import Language
 
 SYLLABLES = [consonant + vowel for consonant in "bdgkpt" for vowel in "aiu"]
@@ -104,20 +103,6 @@ def test_a_long_line_of_characters_with_no_spaces_is_learned_too(run, tmp_path):
     assert len(su.Learner.load(tmp_path / "out").units()) == 4
 
 
-def test_the_human_setting_learns_less_and_tests_change_nothing():
-    made, gaps = material(words=INFANTS, tokens=180, sentence=4), []
-    for learner in (su.Learner(), su.Learner.human()):
-        for said in made.said:
-            learner.learn_one(su.Lattice.from_phones(said.phones))
-        units = learner.units()
-        scores = np.array(
-            [[learner.familiarity(su.Lattice.from_phones(one.phones)) for one in pair] for pair in made.choices]
-        )
-        gaps.append(np.mean(scores[:, 0] - scores[:, 1]))
-        assert learner.units() == units and math.log(learner.smoothing) <= scores.min() < scores.max() < math.log(47)
-    assert gaps[0] > gaps[1] > 0
-
-
 def test_transitional_probabilities_by_hand():
     forward, backward = (TransitionalProbability(way, 1e-9, vowels=["a"]) for way in (False, True))
     for learner in (forward, backward):
@@ -163,34 +148,6 @@ def test_a_study_reports_agreement_effects_and_ages_of_acquisition(tmp_path):
         and 0 < means["streamunits", "tokens=180", "acquired:golabu"] < 135
     )
     assert Agreement.of([2, 4, 6], [1, 2, 3]) == (3, 2, 1, 2)
-
-
-def test_fitting_recovers_the_settings_that_made_the_data(tmp_path):
-    (tmp_path / "truth.toml").write_text(STUDY.replace("vowels", "smoothing = 5, temperature = 2, vowels"))
-    rows = [
-        f"{row.condition};{row.mean}".replace(".", ",")
-        for row in run_study(tmp_path / "truth.toml", tmp_path / "truth")
-        if row.metric == "accuracy"
-    ]
-    (tmp_path / "people.csv").write_text("\ufeffCondition;Accuracy\r\n" + "\r\n".join(rows), "utf-8")
-    (tmp_path / "study.toml").write_text(STUDY + "fit.forward.smoothing = [0.2, 5, 50]")
-    best = fit(tmp_path / "study.toml", tmp_path / "people.csv", tmp_path / "out")["forward"]
-    assert best["settings"] == {"smoothing": 5, "temperature": pytest.approx(2, rel=0.07)} and best["rms_error"] < 0.5
-
-
-@pytest.mark.parametrize(
-    ("text", "cause"),
-    [
-        ("a,b\n1,2", "header"),
-        ("condition,accuracy\nx,lots", "line 2"),
-        ("condition,accuracy\nx,0.7", "percent"),
-        ("condition,accuracy\nx,70,5", "line 2"),
-    ],
-)
-def test_an_unclear_file_of_peoples_results_is_refused(tmp_path, text, cause):
-    (tmp_path / "people.csv").write_text(text)
-    with pytest.raises(su.InputError, match=cause):
-        read_people(tmp_path / "people.csv")
 
 
 def test_simulated_lattices_are_calibrated():
@@ -242,7 +199,7 @@ def test_brent_is_segmented_in_one_causal_pass(corpora, run, tmp_path):
 
 
 def test_a_word_is_more_familiar_than_a_part_word_and_that_than_a_non_word():
-    learner = su.Learner(smoothing=1)
+    learner = su.Learner(smoothing=1, blur=3)
     for said in material(words=INFANTS, tokens=180, sentence=4).said:
         learner.learn_one(su.Lattice.from_phones(said.phones))
     word, part, none, unheard = (

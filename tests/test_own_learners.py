@@ -62,6 +62,13 @@ def test_any_class_gets_its_settings_and_a_temperature(tmp_path, source):
     assert (found["mine", "a"], found["mine", "b"]) == (percent(1.5), percent(0.5))
 
 
+def test_any_learner_can_be_given_lapses(tmp_path):
+    text = MINE + "learners.parser = {}\nconditions = { a = {}, b = { learner.lapse = 0.4 } }"
+    found = study(tmp_path, text, {"mine.py": COUNTER})
+    for learner in ("mine", "parser"):
+        assert found[learner, "b"] == pytest.approx(0.6 * found[learner, "a"] + 20, abs=1e-3) != found[learner, "a"]
+
+
 def test_each_trial_has_its_own_seed_and_a_subclass_of_ours_learns_as_ours(tmp_path):
     source = "import streamunits\nclass Noisy(streamunits.Learner):\n    def __init__(self, **k): super().__init__(**k)"
     text = 'learners = { ours = {}, mine.kind = "mine:Noisy" }\nlearner = { noise = 0.3, smoothing = 1 }'
@@ -129,7 +136,7 @@ def test_an_installed_package_is_found(tmp_path, monkeypatch, place):
         (MINE, COUNTER.replace("self.gain * 0.1", "math.nan"), r"Counter.familiarity gave nan"),
         (MINE, "", r"mine.py has no class Counter"),
         (MINE.replace("mine:", "min:"), COUNTER, r"there is no min.py in"),
-        (MINE + "learners.mine.gains = 2", COUNTER, r"no setting 'gains'; it has temperature, gain"),
+        (MINE + "learners.mine.gains = 2", COUNTER, r"no setting 'gains'; it has temperature, lapse, gain"),
         (MINE + "learners.mine.temperature = 0", COUNTER, r"temperature must be more than 0"),
         (MINE + "learners.mine.seed = 2", COUNTER, r"the study's seed"),
     ],

@@ -60,12 +60,13 @@ def test_what_is_no_learner_is_refused():
         CheckedLearner(su.Learner)
 
 
-def test_the_temperature_is_optional_and_checked():
+def test_the_choice_rule_is_optional_and_checked():
     learner = model()
-    assert learner.temperature == 1 and CheckedLearner(baselines.Parser(temperature=3)).temperature == 3
+    assert learner.choice_rule() == {"temperature": 1, "lapse": 0}
+    assert CheckedLearner(su.Learner(temperature=3, lapse=0.5)).choice_rule() == {"temperature": 3, "lapse": 0.5}
     learner.model.temperature = 0
     with pytest.raises(su.InputError, match=r"Mine\.temperature must be more than 0"):
-        _ = learner.temperature
+        learner.choice_rule()
 
 
 def test_measures_that_cannot_be_taken_are_named_with_the_reason():

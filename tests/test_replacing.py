@@ -92,18 +92,26 @@ def test_an_input_is_kept_even_if_the_command_wrote_it(run, commands):
     assert contents("learned") == before
 
 
-@pytest.mark.parametrize("command", ["learn", "decode", "segment", "study", "fit"])
+@pytest.mark.parametrize("command", ["learn", "decode", "segment", "study"])
 @pytest.mark.parametrize("listed", [True, False])
 def test_a_command_replaces_its_own_results_even_if_their_record_lists_no_files(run, commands, command, listed):
     run(*commands[command], "--out", "out")
     names, path = contents("out").keys(), next(Path("out").rglob("run.json"))
     if not listed:
         record = {key: value for key, value in json.loads(path.read_bytes()).items() if "file" not in key}
-        path.write_text(json.dumps(record | {"command": command.replace("fit", "study")}))
+        path.write_text(json.dumps(record))
         for later in names if command == "study" else ():  # the release that listed no files wrote only these
             if later.name not in (*STUDIED, "run.json") and later.parent.name != "trials":
                 later.unlink()
     assert run(*commands[command], "--out", "out", "--overwrite")[0] == 0 and contents("out").keys() == names
+
+
+def test_a_fit_replaces_its_own_results_and_those_of_the_first_release(run, commands):
+    put("out/fit.csv", "learner,temperature,rms_error\nstreamunits: noise=0.0,1,2\n")
+    put("out/fit.json", '{"streamunits": {"settings": {}, "rms_error": 2}}')
+    put("out/grid/run.json", json.dumps({"command": "study", "study": STUDY.strip(), "versions": {"streamunits": "0"}}))
+    for _ in range(2):
+        assert run(*commands["fit"], "--out", "out")[0] == 0 and "aic" in Path("out/fit.json").read_text()
 
 
 def test_a_killed_run_of_format_1_is_learns_own(run, commands):

@@ -52,6 +52,25 @@ class PhoneRows(NamedTuple):
             _add_competitors(table, *arcs, lattice.posteriors, len(lattice.phones))
         return cls(lattice.phones, table)
 
+    def certain(self) -> "PhoneRows":
+        """Return one row for each phone of the best path, with no competitors."""
+        return self._replace(table=_certain(self.table, self.phones.index(SILENCE) if SILENCE in self.phones else -1))
+
+
+@ordered_kernel
+def _certain(rows: Array, silence: int) -> Array:
+    table, n_rows = np.zeros(len(rows), ROW), 0
+    for old in rows:
+        if old.best != silence:
+            n_rows += old.onset
+            row = table[n_rows - 1]
+            if old.onset:
+                row.start, row.best, row.onset, row.size = old.start, old.best, True, 1
+                row.phones[0], row.posteriors[0], row.evidence[0] = old.best, 1.0, 1.0
+                row.after_pause = old.after_pause or n_rows == 1
+            row.end = old.end
+    return table[:n_rows]
+
 
 @ordered_kernel
 def rows_for(seconds: Any) -> Any:

@@ -16,6 +16,7 @@ from streamunits.lexicon.activations import Search
 from streamunits.lexicon.episode import Episode
 from streamunits.lexicon.model import Model
 from streamunits.lexicon.settings import Settings
+from streamunits.lexicon.updates import Shares
 from streamunits.nmf.buffer import Memory
 from streamunits.numerics import Array, one_blas_thread, ordered_kernel
 from streamunits.state import saved
@@ -27,6 +28,7 @@ _INSTANT = 1e-6  # seconds
 _FADE_HALF_LIVES = 0.01  # the step in which memory fades
 _UPDATE_GROWTH, _UPDATE_ROWS = 4, 5000  # the channel is updated when the stream has grown so many times, or by so much
 _CHUNKS_PER_ROW = 20  # the new ones for which room is kept
+_LEAST_ATTENTION = 0.05  # habituation goes no further
 _VERDICT_KEPT = 0.9  # of a chunk's margin, at each stretch that holds it
 
 
@@ -41,8 +43,13 @@ class ChunkingModel(Model):
         birth=0.003,
         least_share=0.003,
         least_weight=0.06,
+        least_tokens=0.5,
     )
     search = Search(threshold=1.0, clean_beam=0.0)
+
+    def perceive(self, rows: PhoneRows) -> PhoneRows:
+        """Keep only the best path. A faint memory grows only when the very same phones are heard again."""
+        return rows.certain()
 
     def encode(self, rows: PhoneRows) -> Array:
         """Return the rows with the model's own numbers for their phones. A short silence does not end a stretch."""
@@ -70,7 +77,8 @@ def _silences(rows: Array) -> Array:
 class ChunkingUnits:
     """Attention is 1 / (1 + habituation / `attention`), where the habituation is the seconds of speech heard.
 
-    A silence of s seconds multiplies the habituation by exp(−(s / `attention`)²), so only a real break refreshes.
+    It falls no lower than a twentieth. A silence of s seconds multiplies the habituation by exp(−(s / `attention`)²),
+    so only a real break refreshes.
     """
 
     def __init__(self, vowels: Sequence[str], noise: float, memory: Memory, max_units: int, attention: float) -> None:
@@ -88,7 +96,7 @@ class ChunkingUnits:
         and heard again together with it.
         """
         model, (begun, ended) = self.model, lattice.node_seconds[[0, -1]].tolist()
-        rows, continued = model.hear(PhoneRows.of(lattice)), begun > self.clock - _INSTANT
+        rows, continued = model.hear(model.perceive(PhoneRows.of(lattice))), begun > self.clock - _INSTANT
         silence = self.silence + continued * (begun - self.clock) + (rows[0]["start"] if len(rows) else ended) - begun
         self.clock, self.silence = ended, float(ended - rows[-1]["end"] if len(rows) else silence)
         if not len(rows):
@@ -120,10 +128,11 @@ class ChunkingUnits:
     def _finish(self, episode: Episode, cut_end: bool, silence: float) -> None:
         """Let the time of a stretch pass, and that of the silence after it."""
         model = self.model
-        _judge(model.dictionary.units, episode.shares.tokens, episode.tiling, model.settings.least_tokens)
+        _judge(model.dictionary.units, episode.shares, len(episode.rows), model.settings.least_tokens)
         model.junction_odds(episode.rows, episode.cut_start, cut_end, learning=True)
         rest = math.exp(-(min(silence / self.attention, 30) ** 2))
-        self.habituation, self.n_rows = (self.habituation + episode.seconds) * rest, self.n_rows + len(episode.rows)
+        self.habituation = min(self.habituation + episode.seconds, self.attention * (1 / _LEAST_ATTENTION - 1)) * rest
+        self.n_rows += len(episode.rows)
         self.half_lives += self.memory.half_lives(episode.seconds + silence)
         if self.half_lives > _FADE_HALF_LIVES:
             model.fade(*[0.5**self.half_lives] * 3)
@@ -137,11 +146,17 @@ class ChunkingUnits:
 
 
 @ordered_kernel
-def _judge(units: Array, tokens: Array, tiling: Array, least_tokens: float) -> None:
-    """A familiar chunk is reported while the likeliest tiling takes it more often than it leaves it to others."""
-    for token in tokens:
-        unit, taken = units[token.unit], False
-        if unit.serial == token.serial and unit.tokens >= least_tokens:
-            for span in tiling:
-                taken |= span.unit == token.unit
-            unit.margin = _VERDICT_KEPT**token.amount * unit.margin + (token.amount if taken else -token.amount)
+def _judge(units: Array, shares: Shares, n_rows: int, least_tokens: float) -> None:
+    """A familiar chunk is reported while, more often than not, no chunk that overlaps it explains more of memory."""
+    strongest = np.zeros(n_rows)
+    for judging in (False, True):
+        first = 0
+        for token in shares.tokens:
+            unit, taken = units[token.unit], True
+            if unit.serial == token.serial and unit.tokens >= least_tokens:
+                for entry in shares.activations[first : token.end]:
+                    strongest[entry.row] = max(strongest[entry.row], unit.tokens * unit.length)
+                    taken &= strongest[entry.row] == unit.tokens * unit.length
+                if judging:
+                    unit.margin = _VERDICT_KEPT**token.amount * unit.margin + (token.amount if taken else -token.amount)
+            first = token.end

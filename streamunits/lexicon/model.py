@@ -70,6 +70,10 @@ class Model:
             least_units = int(self.dictionary.totals[0]["n_units"]) + n_units
             self.dictionary = self.dictionary.repacked(len(self.channel.chances), least_units, n_units * length)
 
+    def perceive(self, rows: PhoneRows) -> PhoneRows:
+        """Return what the model takes in of the rows, which is all of them."""
+        return rows
+
     def encode(self, rows: PhoneRows) -> Array:
         """Return the rows with the model's own numbers for their phones."""
         numbers = self.table.numbers
