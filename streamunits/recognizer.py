@@ -1,6 +1,6 @@
 """Audio in, phone lattices out."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from os import PathLike
 from typing import Any
@@ -68,6 +68,8 @@ class Recognizer:
 
     A `teacher`, such as a `Learner`, is shown each lattice just after it is decoded. The recogniser then adapts to the
     words that the teacher is sure of, in place of its own best path.
+
+    Music gives no lattices. Set `on_music` to be told the seconds at which each stretch of it begins.
     """
 
     def __init__(
@@ -90,6 +92,7 @@ class Recognizer:
             self.model = replace(self.model, front_end=front_end.moved_to(str(encoder)))
         self.model.front_end.load()
         self.adapt, self.teacher = adapt, teacher
+        self.on_music: Callable[[float], None] | None = None
         self._decoder = NaiveDecoder(self.model) if naive else AdaptiveDecoder(self.model, adapt)
         self.start()
 
@@ -158,8 +161,10 @@ class Recognizer:
     def _hear(self, pieces: list[Piece], intake: _Intake) -> Iterator[Lattice]:
         for piece in pieces:
             with one_blas_thread():
-                intake.music = is_music(piece.samples, intake.music)
+                after_music, intake.music = intake.music, is_music(piece.samples, intake.music)
                 if intake.music:
+                    if self.on_music and not after_music:
+                        self.on_music(piece.start_seconds)
                     continue
                 lattice, intake.voice = self._decoder.decode(piece, intake.speaker, intake.voice, self.teacher)
             if lattice.best_path():

@@ -1,9 +1,12 @@
 """Noise, music and other talkers."""
 
+import re
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
+import soundfile
 from test_recognizer import fingerprint
 
 import streamunits as su
@@ -49,6 +52,13 @@ def test_music_alone_gives_no_lattices_and_leaves_the_recognizer_as_it_was(model
     recognizer = su.Recognizer(model)
     assert not list(recognizer.stream(0.05 * music))
     assert fingerprint(recognizer.stream(talk)) == fingerprint(su.Recognizer(model).stream(talk))
+
+
+def test_learn_says_where_it_passed_over_music(run, music, talk):
+    soundfile.write("day.wav", np.concatenate([talk, 0.05 * music[:480_000], np.zeros(16_000), talk]), 16_000)
+    status, errors = run("learn", "day.wav", "--out", "out")
+    [seconds] = re.findall(r"music, from ([\d.]+) s", Path("out/run.json").read_text())
+    assert status == 0 and "music" in errors and float(seconds) == pytest.approx(len(talk) / 16_000, abs=0.5)
 
 
 def test_speech_over_music_or_just_after_it_is_not_music(clips, music):

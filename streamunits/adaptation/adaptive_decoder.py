@@ -113,8 +113,7 @@ class AdaptiveDecoder:
         return self._loop.decode(scores, piece.start_seconds, self._clarity.of(scores)).pruned(_LEAST_POSTERIOR)
 
     def _evidence(self, frames: Array, adapted: Array, labels: Labels) -> TransformStatistics:
-        # An encoder hears a distant talker as faint speech. A transform that no silence held back would bring that out.
-        used = np.flatnonzero(labels.speech | (not self.model.front_end.acoustic))[::2]
+        used = np.flatnonzero(labels.speech)[::2]
         weights = 2 * EVIDENCE_PER_FRAME * labels.confidence[used]
         return TransformStatistics.gather(
             self.model.mixtures, frames[used], adapted[used], labels.states[used], weights

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -212,6 +213,7 @@ class Listener:
     def _listen(self, utterance: Utterance) -> Iterator[Heard]:
         assert self.recognizer, "there is one whenever there is audio"
         account = self.account
+        self.recognizer.on_music = partial(self._skip_music, utterance)
         if utterance.feed:
             self.recognizer.warm_up()
             rate, before = self.reading.rate, (account.feed_samples + account.samples * bool(account.stream)) / RATE
@@ -286,6 +288,11 @@ class Listener:
         if skipped not in self._skipped_before:
             self.account.skipped.append(skipped)
         self.watcher.skipped(skipped)
+
+    def _skip_music(self, utterance: Utterance, seconds: float) -> None:
+        seconds += self.account.feed_samples / RATE if utterance.feed else utterance.start_seconds
+        name = utterance.id if utterance.feed else utterance.path
+        self._skip(Skipped(utterance.id, f"{name}: what seems to be music, from {seconds:.1f} s until the next speech"))
 
     def _hash(self, utterance: Utterance) -> None:
         """Record that a file could be read, even if it could not before."""
