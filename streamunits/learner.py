@@ -19,13 +19,15 @@ from streamunits.lexicon.describing import describe, spellings
 from streamunits.lexicon.familiarity import remembered_tokens
 from streamunits.lexicon.fixed import FixedUnits
 from streamunits.lexicon.growing import GrowingUnits
+from streamunits.lexicon.meanings import Meanings
 from streamunits.lexicon.model import Model
-from streamunits.lexicon.recognition import Word, explained_rows, segment
+from streamunits.lexicon.recognition import Word, evoked_things, explained_rows, segment
 from streamunits.lexicon.teaching import SureWord, sure_words
 from streamunits.lexicon.unit import Unit
 from streamunits.migration import from_version_1
 from streamunits.nmf import OnlineNMF
 from streamunits.nmf.buffer import Memory
+from streamunits.referents import Referents, saliences
 from streamunits.state import load, save, saved
 from streamunits.symbols import GAP, SILENCE, require_phones
 
@@ -34,7 +36,7 @@ __all__ = ["Learner", "Unit", "Word"]
 RUN_STATE = "state.zip"  # in the folder of a run
 MOST_GROWN = 100_000
 _A_LATTICE = "a Lattice, as from Recognizer.stream or Lattice.from_phones"
-# All but the smoothing were fitted by simulations/people/fit.toml.
+# All but the smoothing were fitted, by simulations/people/fit.toml and simulations/kachergis/study.toml.
 HUMAN: dict[str, Any] = {
     "attention": 25.0,
     "half_life": 30000.0,
@@ -42,12 +44,15 @@ HUMAN: dict[str, Any] = {
     "temperature": 0.27,
     "lapse": 0.2,
     "smoothing": 3.0,
+    "referent_prior": 0.36,
+    "referent_half_life": 150.0,
 }
 
 
 @saved(
     "learner",
-    "n_units attention noise blur temperature lapse smoothing memory max_gap window max_units vowels",
+    "n_units attention noise blur temperature lapse smoothing memory max_gap window max_units vowels"
+    " referent_prior referent_half_life",
     random="_rng",
     units="_units",
 )
@@ -65,6 +70,9 @@ class Learner:
     With "auto", `attention` makes it a listener of limited attention, which halves over the first so many seconds of
     speech. Such a listener learns by chunking, and has no buffer. `noise` is the rate at which any learner mishears the
     best path of what it learns from.
+
+    Every pair of a word and a thing in view starts with `referent_prior` tokens together. What is learned of those
+    pairs also halves every `referent_half_life` seconds, unless that is None.
 
     The rest concern tests. `blur` is the edit distance over which memories are confused with an item, and `smoothing`
     the tokens that any item seems to have had. `temperature` is how carelessly it chooses between items, and `lapse`
@@ -90,6 +98,8 @@ class Learner:
         attention: float | None = None,
         blur: float = 0.0,
         lapse: float = 0.0,
+        referent_prior: float = 1.0,
+        referent_half_life: float | None = None,
     ) -> None:
         max_gap = int(n_units == "auto") if max_gap is None else max_gap
         require_count("max_gap", max_gap, 0, LONGEST_GAP)
@@ -100,8 +110,11 @@ class Learner:
         require_number("smoothing", smoothing, lambda value: value > 0, "more than 0")
         require_number("blur", blur, lambda value: value >= 0, "0 or more")
         require_number("lapse", lapse, lambda rate: 0 <= rate <= 1, "from 0 to 1")
-        if attention is not None:
-            require_number("attention", attention, lambda seconds: seconds > 0, "more than 0")
+        require_number("referent_prior", referent_prior, lambda value: 0 < value < math.inf, "more than 0")
+        for name, seconds in {"attention": attention, "referent_half_life": referent_half_life}.items():
+            if seconds is not None:
+                require_number(name, seconds, lambda value: value > 0, "more than 0")
+        self.referent_prior, self.referent_half_life = referent_prior, referent_half_life
         self.attention, self.noise, self.blur = attention, noise, blur
         self.temperature, self.lapse, self.smoothing = temperature, lapse, smoothing
         self.memory = Memory(buffer_size, buffer_seconds, buffer_policy, half_life, seed)
@@ -125,17 +138,46 @@ class Learner:
     def settings(self) -> dict[str, Any]:
         """Return the arguments that would make a fresh learner like this one."""
         own = "n_units max_units vowels max_gap window attention noise blur temperature lapse smoothing"
+        own += " referent_prior referent_half_life"
         return {name: getattr(self, name) for name in own.split()} | vars(self.memory)
 
-    def learn_one(self, lattice: Lattice) -> None:
-        """Update W with a lattice. No other method changes the learner."""
+    def learn_one(self, lattice: Lattice, referents: Referents | None = None) -> None:
+        """Update W with a lattice. No other method changes the learner.
+
+        `referents` are the things in view: a list of names, or a dict of their saliences.
+        """
         require_kind(_A_LATTICE, lattice, Lattice)
+        model, scene = self._units.model, None
+        if in_view := saliences(referents):
+            self.require_referent_rows()
+            model.meanings = model.meanings or Meanings(self.referent_prior)
+            scene = model.meanings.see(in_view)
+        if model.meanings and self.referent_half_life:
+            model.meanings.fade(0.5 ** (lattice.seconds / self.referent_half_life))
         if self.noise:
-            model = self._units.model
             model.admit(lattice.phones)
             inventory = [phone for phone in model.table.numbers if phone not in (GAP, SILENCE)]
             lattice = mishear(lattice, self.noise, inventory, random.Random(self._rng.random()))
-        self._units.learn(lattice)
+        if isinstance(self._units, FixedUnits):
+            self._units.learn(lattice)
+        else:
+            self._units.learn(lattice, scene)
+
+    def require_referent_rows(self) -> None:
+        """Raise `InputError` if this learner cannot take referents."""
+        if self.n_units != "auto":
+            raise InputError(f'referents need a learner whose number of units is "auto", not {self.n_units}')
+
+    def meaning(self, lattice: Lattice) -> dict[str, float]:
+        """Return the things that an utterance may be about, each with its strength, the likeliest first."""
+        require_kind(_A_LATTICE, lattice, Lattice)
+        return evoked_things(self._units.model, self._rows(lattice))
+
+    def names(self, referent: str) -> list[Unit]:
+        """Return the units that name a thing, the best first."""
+        require_kind("a referent's name", referent, str)
+        naming = [unit for unit in self.units() if referent in unit.referents]
+        return sorted(naming, key=lambda unit: -unit.referents[referent])
 
     def transform_one(self, lattice: Lattice) -> dict[int, float]:
         """Return how many of the lattice's counts each unit explains."""
@@ -160,10 +202,11 @@ class Learner:
         """Return the phones that the learner has met."""
         return set(self._units.model.table.numbers) - {GAP, SILENCE}
 
-    def segment(self, lattice: Lattice | PhoneRows) -> list[Word]:
+    def segment(self, lattice: Lattice | PhoneRows, referents: Referents | None = None) -> list[Word]:
         """Divide the best path into words, without learning from it. A stray phone joins the word beside it."""
         require_kind(_A_LATTICE, lattice, Lattice, PhoneRows)
-        return segment(self._recognising(), self._rows(lattice))
+        model, in_view = self._recognising(), saliences(referents)
+        return segment(model, self._rows(lattice), model.meanings.look(in_view) if in_view and model.meanings else None)
 
     def sure_words(self, lattice: Lattice) -> list[SureWord]:
         """Return the words that it is sure of, as it believes them to be pronounced, to teach a recogniser."""

@@ -94,6 +94,7 @@ def _upgraded(kind: str, fields: dict[str, Any]) -> Any:
     match _RECORDS[kind]:
         case "learner":
             fields |= {"units": _units(SimpleNamespace(**fields)), "attention": None, "blur": 0.0, "lapse": 0.0}
+            fields |= {"referent_prior": 1.0, "referent_half_life": None}
         case "run" if old := fields["adaptation"]:
             fields["adaptation"] = {key.lstrip("_"): value for key, value in old.items() if key != "_voice"}
             fields["adaptation"]["speaking"] = old["_voice"] is not None
@@ -107,6 +108,7 @@ def _upgraded(kind: str, fields: dict[str, Any]) -> Any:
         case "curve":  # it counted no tokens, and kept no speech to count word errors in
             heard = Record("heard_sample", {"most": 10_000, "n_heard": 0, "pieces": [], "words": []})
             fields |= {"tokens": {}, "acquired_tokens": {}, "heard": heard, "pronunciations": {}}
+            fields["comprehension"] = Record("comprehension", {"things": set(), "n_tested": 0, "n_right": 0})
             history = ("since", "counts_at_births", "recent_counts", "cuts", "strings")
             fields["history"] = Record("unit_history", {name: {} for name in history})
         case "vocabulary":

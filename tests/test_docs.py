@@ -93,4 +93,5 @@ def test_the_commands_defaults_are_the_librarys():
         defaults = {renamed.get(option.name, option.name): option.default for option in commands[name].params}
         for setting in inspect.signature(library).parameters.values():
             for_tests = setting.name in ("temperature", "lapse", "smoothing", "blur")  # `learn` gives no test
+            for_tests |= setting.name.startswith("referent_")  # and leaves these to `--human`
             assert for_tests or setting.name == "front_end" or defaults[setting.name] == setting.default

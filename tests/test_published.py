@@ -123,10 +123,10 @@ def test_the_authors_files_have_the_published_designs(corpora):
 def test_advantages_are_those_of_each_trials_set_and_items_csv_is_their_mean(listed, tmp_path):
     learners = {"as is": ("forward", {}), "smooth": ("forward", {"smoothing": 50}), "deaf": ("shuffled", {})}
     found = take_tests(listed, {"one", "two, utterances=1"}, learners, tmp_path / "out", tmp_path)
-    own = found["as is"]["one"].advantages
+    own = np.where(found["as is"]["one"].taken, found["as is"]["one"].advantages[..., 0], np.nan)
     assert found["deaf"] == {} and found["smooth"].keys() == {"one", "two, utterances=1"}
     assert np.isnan(own).tolist() == [[False, False], [False, True], [False, False]]
-    assert own[0, 0] == own[2, 0] != own[1, 0] and 0 < found["smooth"]["one"].advantages[0, 0] < own[0, 0]
+    assert own[0, 0] == own[2, 0] != own[1, 0] and 0 < found["smooth"]["one"].advantages[0, 0, 0] < own[0, 0]
 
     run_study(listed, tmp_path / "out", tmp_path)
     first, second = (row for row in table(tmp_path / "out" / "items.csv") if row["condition"] == "one")
@@ -143,7 +143,7 @@ def test_advantages_are_those_of_each_trials_set_and_items_csv_is_their_mean(lis
 def test_advantages_are_kept_until_the_stimuli_change(listed, tmp_path):
     def run():
         found = take_tests(listed, {"one"}, {"a": ("forward", {})}, tmp_path / "out", tmp_path)
-        return found["a"]["one"].advantages[0, 0], {
+        return found["a"]["one"].advantages[0, 0, 0], {
             path: path.stat().st_mtime_ns for path in (tmp_path / "out/trials").iterdir()
         }
 

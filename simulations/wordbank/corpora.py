@@ -43,14 +43,18 @@ def providence(data: Path, words: Sequence[str]) -> Corpus:
 
 def childes(data: Path, words: Sequence[str]) -> Corpus:
     """It was phonemised by eSpeak, so eSpeak pronounces the words."""
-    if not shutil.which("espeak-ng"):
-        raise su.InputError("CHILDES English needs the program espeak-ng, to pronounce Wordbank's words")
     utterances = [list(map(tuple, tagged_words(line))) for line in read_lines(data / "childes" / "English.txt")]
     types = {"".join(phones): phones for phones in chain(*utterances)}
+    return _corpus(utterances, {word: [types[ipa]] for word, ipa in in_ipa(words).items() if ipa in types})
+
+
+def in_ipa(words: Sequence[str]) -> dict[str, str]:
+    """Return eSpeak's American pronunciation of each word, without its stress."""
+    if not shutil.which("espeak-ng"):
+        raise su.InputError("the words' pronunciations need the program espeak-ng")
     command, text = ["espeak-ng", "-q", "--ipa", "-v", "en-us"], "".join(f"{word}\n" for word in words)
     spoken = subprocess.run(command, input=text, capture_output=True, encoding="utf-8", check=True).stdout
-    pairs = zip(words, re.sub("[ˈˌ ]", "", spoken).split(), strict=True)
-    return _corpus(utterances, {word: [types[ipa]] for word, ipa in pairs if ipa in types})
+    return dict(zip(words, re.sub("[ˈˌ ]", "", spoken).split(), strict=True))
 
 
 CORPORA = {"Brent": brent, "Providence": providence, "CHILDES English": childes}

@@ -1,5 +1,6 @@
 """Other learners to compare with. Each hears lattices through `learn_one`, as `Learner` does."""
 
+from streamunits.baselines.cross_situational import Fazly, Kachergis, ProposeButVerify
 from streamunits.baselines.dibs import DiBS
 from streamunits.baselines.factorisers import BatchRecipe, GapEncoder, MiniBatchNMF
 from streamunits.baselines.parser import Parser
@@ -12,9 +13,12 @@ from streamunits.baselines.unigram import Unigram
 __all__ = [
     "BatchRecipe",
     "DiBS",
+    "Fazly",
     "GapEncoder",
+    "Kachergis",
     "MiniBatchNMF",
     "Parser",
+    "ProposeButVerify",
     "Puddle",
     "Shuffled",
     "Tracx",

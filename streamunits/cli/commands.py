@@ -108,6 +108,9 @@ def learn(
     tier: Tier = None,
     speakers: Speakers = None,
     lexicon: LexiconFile = None,
+    referents: Annotated[
+        str | None, Option(metavar="FILE", help="Lines of an utterance's id, and then the things in view.")
+    ] = None,
     run_pipes: RunPipes = False,
     resume: Annotated[bool, Option("--resume", help="Carry on from the state in --out.")] = False,
     save_every: Annotated[float, Option(metavar="SECONDS", help="How often the state is saved.")] = 60.0,

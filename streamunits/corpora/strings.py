@@ -29,6 +29,9 @@ class Said:
     phones_per_second: float = PHONES_PER_SECOND
     pause: float | None = None  # the seconds of silence after it, in an experiment, where that is known
     joined: bool = False  # whether each sound is a clip of one of the words
+    id: str = ""  # in the corpus that it was read from
+    referents: tuple[tuple[str, float], ...] = ()  # the things in view, with their saliences
+    parts: tuple["Said", ...] = ()  # which are heard one by one, and reach the learner as one lattice
     # Only for a stimulus that was read from a user's file:
     name: str = ""
     lattices: tuple[Lattice, ...] = ()  # in place of sounds or phones

@@ -22,12 +22,27 @@ def choice_probability(target: ArrayLike, foil: ArrayLike, temperature: ArrayLik
     >>> float(choice_probability(np.log(3), 0, 1)), float(choice_probability(np.log(3), 0, 1, lapse=0.5))
     (0.75, 0.625)
     """
-    return with_lapses(expit(np.subtract(target, foil) / np.asarray(temperature)), lapse)
+    return target_chance(np.subtract(target, foil)[..., None], temperature, lapse)
 
 
-def with_lapses(chance: Array, lapse: ArrayLike) -> Array:
-    """Return the chance of a choice when a share `lapse` of the responses are guesses."""
-    return chance + np.multiply(lapse, 0.5 - chance)
+def target_chance(advantages: ArrayLike, temperature: ArrayLike, lapse: ArrayLike = 0.0) -> Array:
+    """The same rule among any number of foils. The last axis has the target's advantage over each, or infinity.
+
+    >>> target_chance([[0, 0, 0], [0, np.inf, np.inf]], 1).tolist()
+    [0.25, 0.5]
+    """
+    chance = expit(-np.logaddexp.reduce(np.negative(advantages) / np.expand_dims(temperature, -1), axis=-1))
+    return with_lapses(chance, lapse, guessing_chance(advantages))
+
+
+def guessing_chance(advantages: ArrayLike) -> Array:
+    """Return the chance that a guess is the target."""
+    return 1 / (1 + np.isfinite(advantages).sum(axis=-1))
+
+
+def with_lapses(chance: Array, lapse: ArrayLike, guessing: Array) -> Array:
+    """Return the chance of the target when a share `lapse` of the responses are guesses."""
+    return chance + np.multiply(lapse, guessing - chance)
 
 
 def require_choice_rule(temperature: float = 1.0, lapse: float = 0.0, owner: str = "") -> None:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from streamunits.evaluation.acquisition import Acquisition, UnitHistory
+from streamunits.evaluation.comprehension import Comprehension
 from streamunits.evaluation.labelling import Label, Labeller, Score
 from streamunits.evaluation.protocol import CheckedLearner, OnlineLearner
 from streamunits.evaluation.reference import Reference
@@ -28,7 +29,7 @@ class Point(NamedTuple):
 
 @saved(
     "curve",
-    "points tokens acquired acquired_tokens labels score segmentation heard history pronunciations",
+    "points tokens acquired acquired_tokens labels score segmentation heard history pronunciations comprehension",
     n_phones="_n_phones",
     n_explained="_n_explained",
 )
@@ -52,6 +53,7 @@ class LearningCurve:
         self.segmentation = SegmentationScores()
         self.heard = HeardSample(most_kept)
         self.history = UnitHistory()
+        self.comprehension = Comprehension()
         self.pronunciations: dict[str, tuple[str, ...]] = {}  # of each word's first token, where the reference has them
         self._n_phones = self._n_explained = 0
 
@@ -109,7 +111,7 @@ class LearningCurve:
 
     def measure(self, units: Sequence[Unit], seconds: float, utterances: int) -> None:
         """Add a point of each metric that the units, and the segmentations so far, can give."""
-        values: dict[str, float] = {"units": len(units), **self.segmentation.values()}
+        values: dict[str, float] = {"units": len(units), **self.segmentation.values(), **self.comprehension.values()}
         if self._n_phones:
             values["phones_explained"] = self._n_explained / self._n_phones
             self._n_phones = self._n_explained = 0

@@ -1,6 +1,7 @@
 """What a model must do to be measured. Our learner, the baselines and a user's own class all meet this protocol.
 
-learn_one(lattice)     required: learn from one piece of speech
+learn_one(lattice)     required: learn from one piece of speech; if it takes `referents`, it gets the things in view
+meaning(lattice)       how strongly the speech evokes each thing: a dict of numbers that are 0 or more
 familiarity(lattice)   a finite number, on a log scale, that is higher for a more familiar test item
 segment(lattice)       the best path as words: each a `Word`, or just a sequence of phones
 units()                the lexicon: each a `Unit`, or just a sequence of phones
@@ -13,10 +14,11 @@ Only `learn_one` may change the model. Evaluators call a model through `CheckedL
 """
 
 import hashlib
+import inspect
 import math
 import reprlib
 from collections.abc import Iterable, Mapping, Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import accumulate, chain, pairwise
 from numbers import Integral, Real
 from typing import Any, Literal, Protocol
@@ -29,20 +31,21 @@ from streamunits.lattice.rows import PhoneRows
 from streamunits.learner import Learner, Unit, Word
 from streamunits.lexicon.model import Model
 from streamunits.lexicon.unit import string_features
+from streamunits.referents import Saliences
 from streamunits.symbols import SILENCE
 
-Method = Literal["familiarity", "segment", "units"]
+Method = Literal["familiarity", "meaning", "segment", "units"]
 
 # Each family of measures, and the methods of which a model needs one to give it.
 MEASURES: dict[str, tuple[Method, ...]] = {
     "choices": ("familiarity",),
+    "comprehension": ("meaning",),
     "segmentation": ("segment",),
     "word_errors": ("segment",),
     "units": ("units",),
     "labelling": ("units",),
     "acquisition": ("units", "segment"),
 }
-_SIGNATURES = {"familiarity": "familiarity(lattice)", "segment": "segment(lattice)", "units": "units()"}
 
 
 class OnlineLearner(Protocol):
@@ -123,9 +126,24 @@ class CheckedLearner:
         """Whether the model's words can teach a recogniser, as ours can when it finds its own number of units."""
         return callable(getattr(self.model, "sure_words", None)) and getattr(self.model, "n_units", "auto") == "auto"
 
-    def learn_one(self, lattice: Lattice) -> None:
-        """Learn from one piece of speech."""
-        self.model.learn_one(lattice)
+    @cached_property
+    def takes_referents(self) -> bool:
+        """Whether the model's `learn_one` has that argument."""
+        return "referents" in inspect.signature(self.model.learn_one).parameters
+
+    def learn_one(self, lattice: Lattice, referents: Saliences | None = None) -> None:
+        """Learn from one piece of speech, and from the things in view if the model takes them."""
+        if referents and self.takes_referents:
+            self.model.learn_one(lattice, referents=dict(referents))
+        else:
+            self.model.learn_one(lattice)
+
+    def meaning(self, lattice: Lattice) -> Mapping[str, float]:
+        """Return how strongly the speech evokes each thing."""
+        evoked = self._call("meaning", lattice)
+        if not (self._native or (isinstance(evoked, Mapping) and _are_weights(evoked.values()))):
+            raise self._refusal("meaning", evoked, "a dict of things, with strengths that are 0 or more")
+        return evoked
 
     def familiarity(self, lattice: Lattice) -> float:
         """Return the model's score for a test item."""
@@ -134,14 +152,14 @@ class CheckedLearner:
             raise self._refusal("familiarity", score, "a finite number")
         return float(score)
 
-    def segment(self, lattice: Lattice | PhoneRows) -> list[Word]:
-        """Divide the best path into words.
+    def segment(self, lattice: Lattice | PhoneRows, referents: Saliences | None = None) -> list[Word]:
+        """Divide the best path into words. Only our own learner is shown the things in view for that.
 
         A word that is given as phones takes their times. It is its own unit, numbered by `string_number`, and so is
         a `Word` with no unit from a model that has no `units()`.
         """
         if self._native or isinstance(lattice, PhoneRows):
-            return self.model.segment(lattice)
+            return self.model.segment(lattice, referents)
         items = self._items("segment", self._call("segment", lattice))
         if items and all(isinstance(item, Word) for item in items):
             return list(map(self._checked_word, items))
@@ -222,7 +240,8 @@ class CheckedLearner:
         return Word(phones, unit, word.start, word.end)
 
     def _lacks(self, *methods: Method) -> str:
-        return f"{self.name} has no {' or '.join(_SIGNATURES[method] for method in methods)}"
+        calls = (method + ("()" if method == "units" else "(lattice)") for method in methods)
+        return f"{self.name} has no {' or '.join(calls)}"
 
     def _refusal(self, method: Method, returned: object, expected: str) -> InputError:
         shown = " ".join(reprlib.repr(returned).split())

@@ -76,6 +76,7 @@ class UnitMirror:
             self.units.pop(number, None)
         if changed:
             part = copy(model)
+            part.meanings = None
             part.dictionary = model.dictionary._replace(units=model.dictionary.units[changed])
             for unit in describe(part, max_gap):
                 self.units[changed[unit.number]] = Unit(changed[unit.number], unit.phones, 0.0, unit.features)

@@ -37,6 +37,7 @@ class Reading:
     tier: str | None = None  # the TextGrid or ELAN tiers to read, with commas between
     speakers: str | None = None  # whom to hear, with commas between
     lexicon: str | None = None  # pronounces CHAT that has no phone tier
+    referents: str | None = None  # the things in view, by utterance
     run_pipes: bool = False  # whether commands in wav.scp are run
 
     def __post_init__(self) -> None:

@@ -40,11 +40,12 @@ _DROPPED, _CARRIED = -1, 0  # values of `after`, until the next row has been lai
 
 
 class Search(NamedTuple):
-    """How much of the sum is left out, in nats."""
+    """How much of the sum is left out, in nats, and which units the things in view favour."""
 
     threshold: float = 7.0  # a unit is tried where the index scores it at most this far below chance
     beam: float = 9.0  # and until it falls this far below the best
     clean_beam: float = 20.0  # and further in clean input, where few units match at all
+    relevance: Array = np.ones(0)  # a factor on the prior of each unit, as far as it reaches
 
 
 class Trellis(NamedTuple):
@@ -147,7 +148,7 @@ def _forward(
     search: Search,
 ) -> int:
     """Fill in the forward probabilities and the chart, and return the chart's length."""
-    forward, _, offsets, trials, cells, chart = trellis
+    (forward, _, offsets, trials, cells, chart), relevance = trellis, search.relevance
     units, columns, emissions, state = dictionary.units, dictionary.columns, dictionary.emissions, channel.state[0]
     (ends, background, by_length, divisor), insertion, exponent = prior, state.insertion, state.exponent
     least, beam = (
@@ -182,7 +183,7 @@ def _forward(
                 for c in range(unit.first, unit.first + unit.length):
                     classes |= spelling.classes[columns[c].head]
                 trial.prior = weight_of(unit, settings) / divisor * spelling.class_odds[classes]
-                trial.prior *= by_length[unit.length]
+                trial.prior *= by_length[unit.length] * (relevance[number] if number < len(relevance) else 1.0)
                 trial.unit, trial.before, trial.cells = number, -1, n_cells
                 n_trials, n_cells = n_trials + 1, n_cells + unit.length
                 trial_of[number] = n_trials

@@ -14,6 +14,7 @@ from streamunits.lattice import Lattice
 from streamunits.lattice.rows import PhoneRows
 from streamunits.lexicon.activations import Search
 from streamunits.lexicon.episode import Episode
+from streamunits.lexicon.meanings import Scene
 from streamunits.lexicon.model import Model
 from streamunits.lexicon.settings import Settings
 from streamunits.lexicon.updates import Shares
@@ -32,7 +33,7 @@ _LEAST_ATTENTION = 0.05  # habituation goes no further
 _VERDICT_KEPT = 0.9  # of a chunk's margin, at each stretch that holds it
 
 
-@saved("chunking_model", "vowels known_noise dictionary channel spelling junctions", phones="table")
+@saved("chunking_model", "vowels known_noise dictionary channel spelling junctions meanings", phones="table")
 class ChunkingModel(Model):
     """Its prior is over chunks, and its only cue to a junction is silence."""
 
@@ -89,8 +90,8 @@ class ChunkingUnits:
         self.clock = self.silence = 0.0  # where the last lattice ended, and how long after the last speech
         self.unfinished: Episode | None = None
 
-    def learn(self, lattice: Lattice) -> None:
-        """Learn from a lattice.
+    def learn(self, lattice: Lattice, scene: Scene | None = None) -> None:
+        """Learn from a lattice, and from what was in view.
 
         Its last stretch is learned for now. If the next lattice follows with no clear pause, that stretch is taken back
         and heard again together with it.
@@ -110,6 +111,7 @@ class ChunkingUnits:
             last.rows["end"] += shift
             rows[0]["after_pause"] = False
             rows, cut, self.unfinished = np.concatenate([last.rows, rows], dtype=rows.dtype), last.cut_start, None
+        episodes = []
         for start, end, cut_start, cut_end in model.windows(rows, cut):
             window = rows[start:end].copy()
             if self.unfinished:
@@ -118,7 +120,11 @@ class ChunkingUnits:
             seconds = float(window[-1]["end"] - window[0]["start"])
             self.unfinished = Episode(window, model.junction_odds(window, cut_start, cut_end), seconds, cut_start)
             model.reserve(_CHUNKS_PER_ROW * len(window), _CHUNKS_PER_ROW // 2)
-            model.learn(self.unfinished, self._attending(seconds))
+            model.learn(self.unfinished, self._attending(seconds), scene)
+            episodes.append(self.unfinished)
+        if scene and model.meanings:
+            attention = sum(episode.weights[0] for episode in episodes) / len(episodes)
+            model.meanings.learn(scene, [own.shares.tokens for own in episodes], model.dictionary.units, attention)
 
     def _attending(self, seconds: float) -> float:
         """Return the mean attention over the next seconds of speech."""
@@ -136,6 +142,8 @@ class ChunkingUnits:
         self.half_lives += self.memory.half_lives(episode.seconds + silence)
         if self.half_lives > _FADE_HALF_LIVES:
             model.fade(*[0.5**self.half_lives] * 3)
+            if model.meanings:
+                model.meanings.fade(0.5**self.half_lives)
             model.settle_usage(model.settings.birth * self._attending(0) / 10)
             self.half_lives = 0.0
         model.keep_at_most(self.max_units)

@@ -50,7 +50,11 @@ def describe(model: Model, max_gap: int) -> list[Unit]:
     )
     sizes = model.dictionary.units["tokens"][numbers] * model.dictionary.units["length"][numbers]
     fields = zip(phones.items(), (sizes / (sizes.sum() or 1)).tolist(), [0, *ends], ends, strict=False)
-    units = [Unit(number, string, weight, dict(features[start:end])) for (number, string), weight, start, end in fields]
+    named = model.meanings.named(model.dictionary.units) if model.meanings else {}
+    units = [
+        Unit(number, string, weight, dict(features[start:end]), named.get(number, {}))
+        for (number, string), weight, start, end in fields
+    ]
     return sorted(units, key=lambda unit: -unit.weight)
 
 

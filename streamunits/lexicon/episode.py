@@ -10,7 +10,7 @@ from streamunits.numerics import Array
 from streamunits.state import saved
 
 
-@saved("episode", "rows junctions seconds cut_start shares weights tiling surprise")
+@saved("episode", "rows junctions seconds cut_start shares weights tiling surprise scene")
 @dataclass
 class Episode:
     """Rows with no pause among them, and the shares by which they are now in W."""
@@ -23,3 +23,4 @@ class Episode:
     weights: tuple[float, float, float] = (1.0, 1.0, 1.0)  # to which they have faded in usage, columns and tokens
     tiling: Array = field(default_factory=lambda: np.zeros(0, SPAN))  # its likeliest words
     surprise: float = 0.0  # in nats for each row
+    scene: int = 0  # the number of what was in view, or 0

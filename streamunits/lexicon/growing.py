@@ -1,6 +1,8 @@
 """Online learning of a dictionary whose rank follows the evidence: `--units auto`."""
 
 import math
+from itertools import groupby
+from operator import attrgetter
 
 import numpy as np
 
@@ -9,6 +11,7 @@ from streamunits.lattice.rows import PhoneRows
 from streamunits.lexicon.activations import SPAN
 from streamunits.lexicon.dictionary import remove
 from streamunits.lexicon.episode import Episode
+from streamunits.lexicon.meanings import Scene
 from streamunits.lexicon.model import WINDOW, Model
 from streamunits.lexicon.proposals import Proposer, adopt
 from streamunits.lexicon.selection import price_scale, select
@@ -45,8 +48,8 @@ class GrowingUnits:
         self.n_unreviewed, self.half_lives, self.price_scale = 0, 0.0, 1.0
         self.unfinished: Episode | None = None
 
-    def learn(self, lattice: Lattice) -> None:
-        """Learn from a lattice.
+    def learn(self, lattice: Lattice, scene: Scene | None = None) -> None:
+        """Learn from a lattice, and from what was in view.
 
         One that is long and ends with no pause may have been cut inside a word. Its end is learned for now, but is
         taken back and heard again with the next lattice if that begins at the same moment.
@@ -64,25 +67,34 @@ class GrowingUnits:
                 rows, cut = np.concatenate([last.rows, rows], dtype=rows.dtype), last.cut_start
             else:
                 self._learn(last.rows, last.seconds, last.cut_start, False)
+        meanings, episodes, number = model.meanings, [], 0
+        if scene and meanings:
+            meanings.scenes[number := meanings.n_scenes] = scene
         for start, end, cut_start, cut_end in model.windows(rows, cut):
             window, seconds = rows[start:end].copy(), pace * (end - start)
             if long and end == len(rows) and lattice.node_seconds[-1] - window[-1]["end"] < _INSTANT:
                 self.unfinished = Episode(window, model.junction_odds(window, cut_start, True), seconds, cut_start)
-                model.learn(self.unfinished)
+                model.learn(self.unfinished, scene=scene)
+                episodes.append(self.unfinished)
             else:
-                self._learn(window, seconds, cut_start, cut_end)
+                episodes.append(self._learn(window, seconds, cut_start, cut_end, number, scene))
+        if scene and meanings:
+            tokens = [episode.shares.tokens for episode in episodes]
+            meanings.scenes[number] = meanings.learn(scene, tokens, model.dictionary.units)
 
     def recent_share(self) -> float:
         """Return about what share of a steady word's tokens count in its usage."""
         return min(1.0, (1 + _HEAD_START / (self.n_rows + 1)) / (1 + self.model.settings.usage_forgetting))
 
-    def _learn(self, rows: Array, seconds: float, cut_start: bool, cut_end: bool) -> None:
+    def _learn(
+        self, rows: Array, seconds: float, cut_start: bool, cut_end: bool, number: int = 0, scene: Scene | None = None
+    ) -> Episode:
         model, buffer = self.model, self.buffer
         # Misheard words would fall apart into pieces that they share, most of all where there are few words.
         penalty = model.settings.word_penalty * model.channel.state[0]["errors"] * self.price_scale
         odds = model.junction_odds(rows, cut_start, cut_end, learning=True) * math.exp(-penalty)
-        episode = Episode(rows, odds, seconds, cut_start)
-        model.learn(episode)
+        episode = Episode(rows, odds, seconds, cut_start, scene=number)
+        model.learn(episode, scene=scene)
         totals = model.dictionary.totals[0]
         totals["utterances"] += not cut_end
         buffer.append(episode, self.rng)
@@ -102,6 +114,7 @@ class GrowingUnits:
                 self._review()
         buffer.trim()
         model.keep_at_most(self.max_units)
+        return episode
 
     def _fade(self) -> None:
         """Make the past weigh less, by a power of its age and by any half-life, and bring all the units up to date."""
@@ -110,6 +123,9 @@ class GrowingUnits:
         usage, columns = kept * ratio**model.settings.usage_forgetting, kept * ratio**model.settings.column_forgetting
         self.faded_at, self.half_lives = self.n_rows, 0.0
         model.fade(usage, columns, kept)
+        if model.meanings:
+            model.meanings.keep_scenes(episode.scene for episode in self.buffer.episodes)
+            model.meanings.fade(kept)
         for episode in self.buffer.episodes:
             old = episode.weights
             episode.weights = (old[0] * usage, old[1] * columns, old[2] * kept)
@@ -155,7 +171,7 @@ class GrowingUnits:
     def _replay(self) -> list[Array]:
         """Divide each episode again, call in the loans, and reshape the units that were heard. Return the charts."""
         model, episodes = self.model, self.buffer.episodes
-        charts = [model.learn(episode) for episode in episodes]
+        charts = [chart for key, own in groupby(episodes, attrgetter("scene")) for chart in self._relearn(key, [*own])]
         units = model.dictionary.units
         lent = units["loan"] > 0
         units["usage"], units["loan"] = np.maximum(units["usage"] - units["loan"], 0), 0
@@ -165,6 +181,19 @@ class GrowingUnits:
         changed = np.flatnonzero((lent | heard) & (units["length"] > 0))
         reshape(model.dictionary, model.channel, changed)
         model.refresh(changed)
+        return charts
+
+    def _relearn(self, number: int, episodes: list[Episode]) -> list[Array]:
+        """Divide the episodes of one scene again, and the things in it too if those are all its episodes."""
+        model, meanings = self.model, self.model.meanings
+        if not (meanings and (scene := meanings.scenes.get(number))):
+            return [model.learn(episode) for episode in episodes]
+        if whole := scene.n_episodes == len(episodes):
+            meanings.take_back(scene, model.dictionary.units)
+        charts = [model.learn(episode, scene=scene) for episode in episodes]
+        if whole:
+            tokens = [episode.shares.tokens for episode in episodes]
+            meanings.scenes[number] = meanings.learn(scene, tokens, model.dictionary.units)
         return charts
 
     def _merge_homophones(self) -> None:

@@ -1,4 +1,4 @@
-"""The model's parts held together: W, the channel, the spelling model and the junction cues."""
+"""The model's parts held together: W with its referent rows, the channel, the spelling model and the junction cues."""
 
 from collections.abc import Iterator, Sequence
 
@@ -10,6 +10,7 @@ from streamunits.lexicon.channel import Channel, tally
 from streamunits.lexicon.dictionary import Dictionary, is_crowded, refresh, remove
 from streamunits.lexicon.episode import Episode
 from streamunits.lexicon.junctions import Junctions, junction_odds
+from streamunits.lexicon.meanings import Meanings, Scene
 from streamunits.lexicon.proposals import Proposal, adopt
 from streamunits.lexicon.settings import Settings
 from streamunits.lexicon.spelling import Spelling, count_neighbours
@@ -23,7 +24,7 @@ WINDOW = 64  # the most rows that are tiled at once
 _CUTS = slice(32, 51)  # where a longer stretch may be cut
 
 
-@saved("model", "vowels known_noise dictionary channel spelling junctions", phones="table")
+@saved("model", "vowels known_noise dictionary channel spelling junctions meanings", phones="table")
 class Model:
     """`vowels` are given or, if empty, worked out. `known_noise` is the rate at which the listener mishears."""
 
@@ -33,6 +34,7 @@ class Model:
         self.table, self.vowels, self.known_noise = PhoneTable(), list(vowels), known_noise
         self.dictionary, self.channel = Dictionary.empty(), Channel.empty()
         self.spelling, self.junctions = Spelling.empty(), Junctions.empty()
+        self.meanings: Meanings | None = None  # until something has been in view
         self.admit(vowels)
 
     def admit(self, phones: Sequence[str]) -> None:
@@ -101,7 +103,13 @@ class Model:
         odds = self.junction_odds(rows, cut_start, cut_end)
         return forward_backward(self.dictionary, self.channel, self.spelling, rows, odds, self.settings, self.search)
 
-    def learn(self, episode: Episode, attention: float = 1.0) -> Array:
+    def search_in(self, scene: Scene | None) -> Search:
+        """Return the search, drawn to the units that name the things in view."""
+        if not (scene and self.meanings):
+            return self.search
+        return self.search._replace(relevance=self.meanings.relevance(scene, self.dictionary.units))
+
+    def learn(self, episode: Episode, attention: float = 1.0, scene: Scene | None = None) -> Array:
         """Divide an episode among the units, in the place of any earlier division. Return its chart."""
         tokens, activations, roles, chart, episode.tiling, likelihood, crowded = learn_rows(
             self.dictionary,
@@ -113,7 +121,7 @@ class Model:
             episode.weights,
             attention,
             self.settings,
-            self.search,
+            self.search_in(scene),
         )
         episode.shares, episode.weights = Shares(tokens, activations, roles), (attention, attention, attention)
         episode.surprise = -likelihood / len(episode.rows)

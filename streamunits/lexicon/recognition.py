@@ -6,10 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from streamunits.lattice.rows import PhoneRows
-from streamunits.lexicon.activations import NOISE, Search, best_tiling, forward_backward, is_reported
+from streamunits.lexicon.activations import NEW, NOISE, Search, best_tiling, forward_backward, is_reported
 from streamunits.lexicon.channel import Channel
 from streamunits.lexicon.describing import reported
-from streamunits.lexicon.dictionary import Dictionary
+from streamunits.lexicon.dictionary import Dictionary, extend_key, look_up
+from streamunits.lexicon.meanings import Scene
 from streamunits.lexicon.model import Model
 from streamunits.lexicon.settings import Settings
 from streamunits.lexicon.spelling import Spelling
@@ -26,14 +27,14 @@ class Word(NamedTuple):
     end: float
 
 
-def segment(model: Model, heard: PhoneRows) -> list[Word]:
+def segment(model: Model, heard: PhoneRows, scene: Scene | None = None) -> list[Word]:
     """Divide the best path into words. A phone goes to the word that has its middle, and noise to the word before."""
     rows, words, parts = model.encode(heard), [], (model.dictionary, model.channel, model.spelling)
     bonus = math.exp(model.settings.word_bonus * model.channel.state[0]["noise"])
-    owners = np.full((len(rows), 2), -1)
+    owners, search = np.full((len(rows), 2), -1), model.search_in(scene)
     for start, end, cut_start, cut_end in model.windows(rows):
         odds = bonus * model.junction_odds(rows[start:end], cut_start, cut_end)
-        _assign(*parts, rows[start:end], odds, model.settings, model.search, start, owners[start:end])
+        _assign(*parts, rows[start:end], odds, model.settings, search, start, owners[start:end])
     silence = heard.phones.index(SILENCE) if SILENCE in heard.phones else -1
     labels, spans, seconds = _gather(heard.table, owners, silence)
     phones = [heard.phones[label] for label in labels.tolist()]
@@ -96,3 +97,26 @@ def explained_rows(model: Model, heard: PhoneRows) -> dict[int, float]:
         np.add.at(amounts, chart["unit"], chart["posterior"] * (chart["end"] - chart["start"]))
     numbers = reported(model)
     return dict(zip(numbers.tolist(), amounts[numbers].tolist(), strict=True))
+
+
+def evoked_things(model: Model, heard: PhoneRows) -> dict[str, float]:
+    """Return how much of each thing the rows' words stand for."""
+    if not model.meanings:
+        return {}
+    rows, tokens = model.encode(heard), np.zeros(len(model.dictionary.units))
+    for start, end, cut_start, cut_end in model.windows(rows):
+        _count_tokens(model.dictionary, rows[start:end], model.infer(rows[start:end], cut_start, cut_end).chart, tokens)
+    return model.meanings.evoked(tokens, model.dictionary.units)
+
+
+@ordered_kernel
+def _count_tokens(dictionary: Dictionary, rows: Array, chart: Array, tokens: Array) -> None:
+    """As in learning, a new word that is spelled as some unit counts for that unit."""
+    for span in chart:
+        number, key = span.unit, 1
+        if number == NEW:
+            for t in range(span.start, span.end):
+                key = extend_key(key, rows[t].best)
+            number = look_up(dictionary.units, dictionary.buckets, key)
+        if number >= 0:
+            tokens[number] += span.posterior

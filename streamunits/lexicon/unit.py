@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -23,6 +23,7 @@ class Unit:
     phones: tuple[str, ...]  # read out with no lexicon
     weight: float  # the part of all the counts that it has explained
     features: dict[str, float]  # the column, largest first, without the entries under 0.001
+    referents: dict[str, float] = field(default_factory=dict)  # the things that it names, strongest first
 
     def _repr_svg_(self) -> str:
         return unit_svg(self)

@@ -21,13 +21,16 @@ _LINES: dict[str, dict[str, Any]] = {
     "words_acquired": {"label": "Acquired", "color": ORANGE, "drawstyle": "steps-post"},
     "phones_explained": {"label": "Phones inside a known word", "color": BLUE},
     "word_error_rate": {"label": "Word errors", "color": RED},
+    "words_misunderstood": {"label": "Words misunderstood", "color": ORANGE},
+    "comprehension": {"label": "Comprehension", "color": BLUE},
 }
 # Each panel's axis label, upper limit and lines.
 _PANELS: dict[str, tuple[str, float | None, tuple[str, ...]]] = {
     "labelling_errors": ("Words", None, ("spurious_units", "labelling_errors", "readout_errors")),
     "token_fscore": ("F-score", 1, ("token_fscore",)),
     "words_acquired": ("Words", None, ("words_acquired",)),
-    "word_error_rate": ("Percent of the words said", None, ("word_error_rate",)),
+    "word_error_rate": ("Percent of the words said", None, ("word_error_rate", "words_misunderstood")),
+    "comprehension": ("Percent of the utterances", 100, ("comprehension",)),
     "phones_explained": ("Share", 1, ("phones_explained",)),
 }
 
@@ -57,12 +60,13 @@ def draw_curve(points: Sequence[Point], words: Sequence[Acquisition] = ()) -> Ch
         series["words_acquired"] = {0.0: 0} | {at: n for n, at in enumerate(times, 1)} | {end: len(times)}
     wanted = ("token_fscore", "words_acquired") if is_open(words) else ("labelling_errors",)
     panels = [metric for metric in (*wanted, "word_error_rate") if metric in series] or ["phones_explained"]
+    panels += ["comprehension"] * ("comprehension" in series)
     figure, rows = new_figure(max(7.5, 3 * len(panels)), 3.2), list[tuple[Any, ...]]([("metric", "seconds", "value")])
     for panel, axes in zip(panels, figure.subplots(1, len(panels), squeeze=False)[0], strict=True):
         label, top, lines = _PANELS[panel]
         for metric in lines:
             if own := series.get(metric):
-                sparse = len(own) < 5 or metric == "word_error_rate"
+                sparse = len(own) < 5 or panel == "word_error_rate"
                 axes.plot(list(own), list(own.values()), marker="." * sparse, clip_on=False, **_LINES[metric])
                 rows += [(metric, round(seconds, 3), round(value, 5)) for seconds, value in own.items()]
         axes.set(xlabel="Seconds heard", ylabel=label, xlim=(0, None), ylim=(0, top))

@@ -27,6 +27,7 @@ from streamunits.runs.folder import describe_run, earlier_results, holding, mark
 from streamunits.runs.listening import Heard, Listener, Watcher
 from streamunits.runs.ownership import GROWING, LEARNED, RECORD, read_record, replaceable
 from streamunits.runs.report import write_report
+from streamunits.runs.scenes import Scenes
 from streamunits.runs.vocabulary import Vocabulary
 from streamunits.runs.words import WordFiles, placed, write_units
 from streamunits.state import load, save, saved
@@ -92,9 +93,10 @@ def learn(
         raise InputError(f"none of the vowels {learner.vowels} is among the phones, such as {sorted(phones)[:8]}")
     run = Run(learner, listener.settings, Clips() if clips else None, account=listener.account)
     run.vocabulary.extend(listener)
+    scenes = Scenes(listener, learner, fresh=True)
     with holding(out):
         earlier = earlier_results(out, command, LEARNED, overwrite, listener)
-        _Session(run, listener, out, earlier, events, save_every).go(command)
+        _Session(run, listener, scenes, out, earlier, events, save_every).go(command)
     return run
 
 
@@ -138,7 +140,9 @@ def resume(
             run.vocabulary.opening = []
         run.settings = listener.settings = run.settings | listener.settings
         run.vocabulary.extend(listener)
-        _Session(run, listener, out, [], events, save_every).go("learn")
+        _Session(run, listener, Scenes(listener, run.learner, "referents" in given), out, [], events, save_every).go(
+            "learn"
+        )
     return run
 
 
@@ -150,10 +154,18 @@ def demo(out: Path, watcher: Watcher | None = None) -> Run:
 
 class _Session:
     def __init__(
-        self, run: Run, listener: Listener, out: Path, earlier: list[Path], tell: Tell | None, save_every: float
+        self,
+        run: Run,
+        listener: Listener,
+        scenes: Scenes,
+        out: Path,
+        earlier: list[Path],
+        tell: Tell | None,
+        save_every: float,
     ) -> None:
         require_number("save_every", save_every, lambda seconds: seconds >= 0, "0 or more")
         self.run, self.listener, self.out, self.earlier, self.save_every = run, listener, out, earlier, save_every
+        self.scenes = scenes
         self.events = Events(run.learner, tell) if tell else None
         self.files: WordFiles | None = None
         self.saved_at = time.monotonic()
@@ -214,7 +226,8 @@ class _Session:
             reference = self._part_of_stream(heard.utterance, heard.since, run.account.piece_end)
         if run.vocabulary.provisional and heard.utterance.is_audio:
             self._check_english(heard.utterance, heard.pieces, reference)
-        for step in self.follower.hear(heard.pieces, reference, heard.heard_before, run.account.seconds):
+        in_view = self.scenes.of(heard)
+        for step in self.follower.hear(heard.pieces, reference, heard.heard_before, run.account.seconds, in_view):
             said += step.words
             if run.clips and heard.audio:
                 run.clips.hear(step.words, *heard.audio)
@@ -273,7 +286,8 @@ class _Session:
             previous = curve.latest(_WORD_ERRORS)
             due = last or not previous or seconds >= 2 * previous.seconds
             if due and (percent := curve.heard.error_percent(learner)) is not None:
-                curve.record({_WORD_ERRORS: percent}, seconds, utterances)
+                misunderstood = curve.comprehension.misunderstood(self.follower.learner, curve.heard)
+                curve.record({_WORD_ERRORS: percent} | misunderstood, seconds, utterances)
         return units
 
     def _save_if_due(self) -> None:

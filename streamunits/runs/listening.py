@@ -144,6 +144,7 @@ class Listener:
     def files(self) -> set[Path]:
         """Return the files that are read."""
         named = [*self.settings["inputs"], self.reading.symbols, self.reading.lexicon, self.settings.get("model")]
+        named.append(self.reading.referents)
         return {utterance.path for utterance in self.utterances} | {Path(name) for name in named if name}
 
     def record(self) -> dict[str, Any]:

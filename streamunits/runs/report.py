@@ -35,7 +35,7 @@ def write_report(
     shown = {
         name: value for name, value in (listener.settings | settings).items() if name not in ("inputs", "model_sha256")
     }
-    for name in ("model", "lexicon", "encoder", "symbols"):
+    for name in ("model", "lexicon", "encoder", "symbols", "referents"):
         shown[name] = shown.get(name) and Path(shown[name]).name
     write_page(
         path,
@@ -46,6 +46,7 @@ def write_report(
         listed=listed,
         account=listener.account,
         units=units,
+        names=_names(units, curve),
         curve=curve,
         word_errors=curve.latest("word_error_rate"),
         token_fscore=curve.latest("token_fscore"),
@@ -53,3 +54,14 @@ def write_report(
         synthetic=synthetic,
         clips=clips,
     )
+
+
+def _names(units: Sequence[Unit], curve: LearningCurve) -> dict[str, list[Unit]]:
+    """Return the units that name each thing, the best first. Things with none are listed only if they are few."""
+    things = curve.comprehension.things
+    names: dict[str, list[Unit]] = {thing: [] for thing in things} if len(things) <= _COMMONEST else {}
+    for _, place, thing in sorted(
+        (-value, place, thing) for place, unit in enumerate(units) for thing, value in unit.referents.items()
+    ):
+        names.setdefault(thing, []).append(units[place])
+    return dict(sorted(names.items()))

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, ClassVar, Literal, NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -30,6 +30,15 @@ Words = Literal["digits"] | Annotated[list[str], Field(min_length=1)]
 Lengths = Annotated[list[Annotated[int, Field(ge=1, le=100)]], Field(min_length=1)]
 
 
+class Pointing(NamedTuple):
+    """A test item: a word is heard, and its thing must be chosen from among others."""
+
+    said: Said
+    label: str
+    thing: str
+    foils: tuple[str, ...]
+
+
 @dataclass(frozen=True, eq=False)
 class Material:
     """What can be heard in a trial, and what is known about it."""
@@ -42,7 +51,8 @@ class Material:
     ordered: bool = False  # whether every trial hears the corpus in its own order
     named: bool = True  # whether every trial has the same words
     choices: tuple[tuple[Said, Said], ...] = ()  # each target with its foil
-    response: str = ""  # the metric of those
+    pointing: tuple[Pointing, ...] = ()  # in place of those
+    response: str = ""  # the metric of the test
     sounds: Mapping[str, str] | None = None  # how the vocabulary's letters are spoken, if they are not ARPAbet
     contents: str = ""  # a hash of the user's stimuli
 
@@ -71,13 +81,14 @@ class Material:
             return self
 
         def spoken(said: Said) -> Said:
-            return replace(said, phones=arpabet(said.phones or (), sounds))
+            return replace(said, phones=arpabet(said.phones or (), sounds), parts=tuple(map(spoken, said.parts)))
 
         return replace(
             self,
             said=list(map(spoken, self.said)),
             vocabulary={word: [arpabet(phones, sounds)] for word, [phones] in self.vocabulary.items()},
             choices=tuple((spoken(target), spoken(foil)) for target, foil in self.choices),
+            pointing=tuple(item._replace(said=spoken(item.said)) for item in self.pointing),
             sounds=None,
         )
 
@@ -270,7 +281,7 @@ class Recorded(Pronounced, Drawn):
         for item in read_whole(places.corpus(self.folder)):
             words = tuple(map(spelling, item.words or ()))
             if words and (not self.within or self.within.casefold() in map(str.casefold, item.path.parts)):
-                corpus.append(Said(words, item.speaker, (item,)))
+                corpus.append(Said(words, item.speaker, (item,), id=item.id))
         if not (said := [one for one in corpus if not wanted or wanted.issuperset(one.words)]):
             raise InputError(f"{places.corpus(self.folder)}: has no usable utterance with a transcript or word times")
         return self._recordings(said, places, self.shuffle, corpus)
@@ -286,7 +297,9 @@ class Transcript(Corpus):
 
     def material(self, places: Places, rng: random.Random, edition: int = 0) -> Material:
         lines = read_whole(places.corpus(self.file), self.format)
-        said = [Said(tuple(map("".join, line.spelled)), phones=line.phones) for line in lines if line.spelled]
+        said = [
+            Said(tuple(map("".join, line.spelled)), phones=line.phones, id=line.id) for line in lines if line.spelled
+        ]
         vocabulary = {"".join(word): [word] for line in lines for word in line.spelled or ()}
         if not said:
             raise InputError(f"{places.corpus(self.file)}: has no phones divided into words")

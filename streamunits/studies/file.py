@@ -15,6 +15,7 @@ from streamunits.studies.hearing import Hearing
 from streamunits.studies.language import Artificial
 from streamunits.studies.learners import SHORT_NAMES, Kind, make_learner
 from streamunits.studies.prior import AnyCorpus, Prior
+from streamunits.studies.referents import InView
 from streamunits.studies.settings import Count, Share, Table
 from streamunits.studies.stimuli import Stimuli
 from streamunits.studies.tables import full_name
@@ -49,10 +50,12 @@ class Condition(Table):
 
     corpus: AnyCorpus
     prior: Prior | None = None
+    referents: InView | None = None
     hearing: Hearing = Hearing()
     measure: Measure = Measure()
     trials: Annotated[int, Field(ge=1, le=100_000)] = 10
     learner: Settings = {}  # for every learner that has such settings
+    settings: dict[str, Settings] = {}  # for single learners, by name
     only: list[str] | None = None  # the learners that take part
     experiment: str | None = None  # the conditions of one experiment are held out of a fit together
 
@@ -126,9 +129,11 @@ class Study:
             condition = self.conditions[name] = _checked(Condition, _overlaid(shared, changes), where)
             if clash := condition.clash():
                 raise InputError(where + clash)
-            if unknown := {*(condition.only or ()), *file.fit} - file.learners.keys():
+            if unknown := {*(condition.only or ()), *condition.settings, *file.fit} - file.learners.keys():
                 raise InputError(f"{where}there is no learner {min(unknown)!r}")
-            taking_part = {learner: file.learners[learner] for learner in condition.only or file.learners}
+            taking_part = {
+                own: file.learners[own] | condition.settings.get(own, {}) for own in condition.only or file.learners
+            }
             self.learners[name] = self._checked_learners(taking_part, condition.learner, where)
         named = {name for effect in file.effects.values() for name in (effect.condition, effect.against)}
         if unknown := {name for name in [*named, *file.fitted] if isinstance(name, str)} - self.condition_names():

@@ -1,12 +1,11 @@
-"""A study's results for each test item, which is one target with one foil."""
+"""A study's results for each test item, which is one target with its foils."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from itertools import zip_longest
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from streamunits.evaluation import choice_probability
+from streamunits.evaluation.choices import target_chance
 from streamunits.numerics import Array
 from streamunits.studies.outcomes import Outcome
 from streamunits.studies.tables import Finished, full_name, interval
@@ -29,24 +28,36 @@ class ItemScores(NamedTuple):
     """The trials of one learner in one condition."""
 
     outcomes: list[Outcome]
-    advantages: Array  # (trials, items), with NaN where a trial has fewer items
+    advantages: Array  # (trials, items, foils), infinite where a trial has fewer items or an item fewer foils
+
+    @property
+    def taken(self) -> Array:
+        """Which of the (trials, items) there are."""
+        return np.isfinite(self.advantages[..., 0])
 
     def chances(self, **rule: float) -> Array:
-        """Return each trial's chance of each target, under the learner's choice rule with these changes."""
+        """Return each trial's chance of each target, or NaN, under the learner's choice rule with these changes."""
         pairs = zip(self.advantages, self.outcomes, strict=True)
-        return np.array([choice_probability(row, 0, **own.choice_rule | rule) for row, own in pairs])
+        return np.where(self.taken, [target_chance(row, **own.choice_rule | rule) for row, own in pairs], np.nan)
+
+
+def padded(advantages: Sequence[Sequence[Sequence[float]]]) -> Array:
+    """Return the (trials, items, foils) array of some trials' advantages."""
+    n_items, n_foils = max(map(len, advantages)), max(len(item) for trial in advantages for item in trial)
+    rows = [[[*item, *[np.inf] * (n_foils - len(item))] for item in trial] for trial in advantages]
+    return np.array([trial + [[np.inf] * n_foils] * (n_items - len(trial)) for trial in rows])
 
 
 def item_scores(finished: Iterable[Finished]) -> dict[tuple[str, str], ItemScores]:
     """Gather the trials that have a test, by learner and condition."""
-    cells: dict[tuple[str, str], list[tuple[Outcome, list[float]]]] = {}
+    cells: dict[tuple[str, str], list[tuple[Outcome, list[list[float]]]]] = {}
     for learner, condition, _, outcome in finished:
         for mark, row in outcome.advantages.items():
             cells.setdefault((learner, full_name(condition, mark)), []).append((outcome, row))
     scores = {}
     for cell, trials in cells.items():
         outcomes, rows = zip(*trials, strict=True)
-        scores[cell] = ItemScores(list(outcomes), np.array(list(zip_longest(*rows, fillvalue=np.nan))).T)
+        scores[cell] = ItemScores(list(outcomes), padded(rows))
     return scores
 
 

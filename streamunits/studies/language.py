@@ -40,7 +40,7 @@ class Lexis(Table):
     def templates(self, first: int) -> list[Syllables]:
         """Return the words. Placeholders are numbered from `first`."""
         if self.words and not self.word_lengths:
-            return _parsed(self.words)
+            return syllables_of(self.words)
         if self.words or not self.word_lengths:
             raise InputError("a language needs either words or word_lengths")
         lengths = list(islice(cycle(self.word_lengths), self.n_words or len(self.word_lengths)))
@@ -130,7 +130,7 @@ class Language(Lexis, Drawn, Artificial):
             if set(item) & set("./\\") - letters:
                 raise _not_syllables(item)
         casting = (
-            languages.cast(list(chain(*templates)), [s for [s] in _parsed(self.syllables, 1)], rng)
+            languages.cast(list(chain(*templates)), [s for [s] in syllables_of(self.syllables, 1)], rng)
             if self.syllables
             else {}
         )
@@ -158,7 +158,9 @@ class Language(Lexis, Drawn, Artificial):
             "frequent": ranked[: len(words) // 2],
             "rare": ranked[len(words) // 2 :],
         }
-        if not (targets := rules[test.targets] if isinstance(test.targets, str) else spelled(_parsed(test.targets))):
+        if not (
+            targets := rules[test.targets] if isinstance(test.targets, str) else spelled(syllables_of(test.targets))
+        ):
             raise InputError(f"the language has no {test.targets} to test")
         heard, pairs = [sum(sentence, ()) for sentence, _ in sentences] if test.foils == "matched" else [], []
         for target in targets:
@@ -167,7 +169,7 @@ class Language(Lexis, Drawn, Artificial):
                 foils = [foil for foil in foils if not any(foil in own for own in lexicons)] or foils
                 foils = rng.choices(foils, k=-(-test.choices // len(targets)))
             else:
-                foils = spelled(_parsed(test.foils))
+                foils = spelled(syllables_of(test.foils))
             pairs += [(target, foil) for foil in foils]
         return self._material(list(chain(*lexicons)), sentences, pairs, test, named=not self.syllables)
 
@@ -191,7 +193,8 @@ def _not_syllables(string: str) -> InputError:
     return InputError(f"{string!r} looks like a file name, but a language's words and test items are syllables")
 
 
-def _parsed(strings: list[str], most: int = 100) -> list[Syllables]:
+def syllables_of(strings: list[str], most: int = 100) -> list[Syllables]:
+    """Split each string at its spaces, into at most so many syllables."""
     if name := next(filter(_FILE_NAME.search, strings), None):
         raise _not_syllables(name)
     parsed = [tuple(unicodedata.normalize("NFC", string).split()) for string in strings]

@@ -30,6 +30,9 @@ SHORT_NAMES = {
     "puddle": "streamunits.baselines:Puddle",
     "dibs": "streamunits.baselines:DiBS",
     "tracx": "streamunits.baselines:Tracx",
+    "fazly": "streamunits.baselines:Fazly",
+    "kachergis": "streamunits.baselines:Kachergis",
+    "propose_but_verify": "streamunits.baselines:ProposeButVerify",
 }
 
 _MODULE_AND_CLASS = re.compile(r"(\w+(?:\.\w+)*):(\w+(?:\.\w+)*)")

@@ -1,5 +1,6 @@
 """When a study measures a learner, and which figures it takes."""
 
+import math
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
@@ -8,15 +9,18 @@ import numpy as np
 
 from streamunits.corpora.strings import Said
 from streamunits.errors import InputError
-from streamunits.evaluation import Follower, Labeller, LearningCurve, Point, Reference, choice_probability
+from streamunits.evaluation import Follower, Labeller, LearningCurve, Point, Reference
 from streamunits.evaluation.categories import PhoneCategories
+from streamunits.evaluation.choices import target_chance
 from streamunits.evaluation.protocol import CheckedLearner
 from streamunits.evaluation.word_errors import HeardSample
 from streamunits.lattice import Lattice
 from streamunits.learner import Unit
+from streamunits.referents import Saliences
 from streamunits.runs.charts import MOST_CLOSED
-from streamunits.studies.corpus import Material
+from streamunits.studies.corpus import Material, Pointing
 from streamunits.studies.file import Measure, Settings
+from streamunits.studies.items import padded
 from streamunits.studies.outcomes import Outcome
 from streamunits.studies.presenting import Heard
 
@@ -25,13 +29,14 @@ Stream = Sequence[tuple[Said, Heard]]
 # How often a learner that refits its units is looked at between the exposures.
 _LOOK_EVERY = 5  # utterances, while a late word is awaited
 _GROWTH = 1.1  # of the exposure, for ages of acquisition
+_LEAST_STRENGTH = 1e-12  # of a thing, so that a word that evokes none is guessed at
 
 
 class Session(NamedTuple):
     """What every learner of a trial hears."""
 
     material: Material
-    prior: Sequence[Lattice]
+    prior: Sequence[tuple[Lattice, Saliences]]
     stream: Stream
     held_out: Stream
     items: dict[Said, Lattice | None]  # None where nothing was heard
@@ -104,11 +109,18 @@ class Measurer:
         measure, stream, exact = self.measure, self.session.stream, self._dating and not self.learner.refits
         if all(said.name and not heard.pieces for said, heard in stream):
             raise InputError(f"{stream[0][0].name}: no speech was found in it, or in any of the exposure")
-        for piece in self.session.prior:
-            self.learner.learn_one(piece)
+        for piece, in_view in self.session.prior:
+            self.learner.learn_one(piece, in_view)
         unscored = len(stream) - (measure.score_last or len(stream))
         followers = [
-            Follower(self.learner, self.curve, scored, measure.word_errors, acquisition=exact)
+            Follower(
+                self.learner,
+                self.curve,
+                scored,
+                measure.word_errors,
+                acquisition=exact,
+                comprehension=not self.test_only,
+            )
             for scored in (False, bool(measure.segmentation))
         ]
         for number, (said, heard) in enumerate(stream):
@@ -118,7 +130,7 @@ class Measurer:
                 self.categories.add(heard.pieces, times.phones, said.speaker)
             reference = None if self.test_only else self._reference(said)
             for step in followers[number >= unscored].hear(
-                heard.pieces, reference, self.seconds, self.seconds + heard.seconds
+                heard.pieces, reference, self.seconds, self.seconds + heard.seconds, dict(said.referents)
             ):
                 self.seconds, self.count = step.seconds, self.count + step.last
                 yield step.last
@@ -140,6 +152,7 @@ class Measurer:
         learner, units = self.learner, []
         yield from self.curve.segmentation.values().items()
         yield from self.categories.values().items()
+        yield from self.curve.comprehension.values().items()
         self.categories = PhoneCategories()
         if learner.gives("units"):
             units = learner.units()
@@ -151,6 +164,7 @@ class Measurer:
             yield "divergence", learner.divergence
         if self.measure.word_errors and self.curve.heard.n_heard and (percent := self._word_errors()) is not None:
             yield "word_error_rate", percent
+            yield from self.curve.comprehension.misunderstood(learner, self.curve.heard).items()
         yield "seconds", self.seconds
 
     def _word_errors(self) -> float | None:
@@ -162,23 +176,42 @@ class Measurer:
     def _test(self, exposures: Sequence[str]) -> dict[str, float]:
         """Note each item's advantage under these exposures, and return the mean response. Unheard pairs are guessed."""
         material, learner, outcome = self.session.material, self.learner, self.outcome
-        if not (material.choices and learner.gives("choices")):
+        if material.choices and learner.gives("choices"):
+            scores = {said: learner.familiarity(lattice) for said, lattice in self.session.items.items() if lattice}
+            advantages = [
+                [scores[target] - scores[foil] if target in scores and foil in scores else 0.0]
+                for target, foil in material.choices
+            ]
+            outcome.items, rule = (
+                [(target.title, foil.title) for target, foil in material.choices],
+                learner.choice_rule(),
+            )
+        elif material.pointing and learner.gives("comprehension"):
+            advantages = list(map(self._pointing_advantages, material.pointing))
+            # A learner's own temperature is on the scale of its familiarity.
+            outcome.items, rule = (
+                [(item.label, "") for item in material.pointing],
+                learner.choice_rule() | {"temperature": 1.0},
+            )
+        else:
             return {}
-        scores = {said: learner.familiarity(lattice) for said, lattice in self.session.items.items() if lattice}
-        advantages = [
-            scores[target] - scores[foil] if target in scores and foil in scores else 0.0
-            for target, foil in material.choices
-        ]
-        outcome.items = [(target.title, foil.title) for target, foil in material.choices]
         outcome.advantages |= dict.fromkeys(exposures, advantages)
-        outcome.choice_rule = {name: self.settings.get(name, own) for name, own in learner.choice_rule().items()}
-        return {material.response: 100 * float(choice_probability(advantages, 0, **outcome.choice_rule).mean())}
+        outcome.choice_rule = {name: self.settings.get(name, own) for name, own in rule.items()}
+        return {material.response: 100 * float(target_chance(padded([advantages]), **outcome.choice_rule).mean())}
+
+    def _pointing_advantages(self, item: Pointing) -> list[float]:
+        evoked = self.learner.meaning(lattice) if (lattice := self.session.items[item.said]) else {}
+        target, *foils = (math.log(evoked.get(thing, 0) + _LEAST_STRENGTH) for thing in (item.thing, *item.foils))
+        return [target - foil for foil in foils]
 
     def _notes(self) -> Iterator[str]:
         """Name the measures that could not be taken, and whatever was played but not heard."""
         measure, material = self.measure, self.session.material
+        if (seeing := any(said.referents for said, _ in self.session.stream)) and not self.learner.takes_referents:
+            yield f"nothing is in view, since {self.learner.name}.learn_one has no argument referents"
         asked = {
             "choices": material.response if material.choices else "",
+            "comprehension": material.response if material.pointing else "comprehension" * seeing,
             "units": "units",
             "segmentation": "segmentation scores" * bool(measure.segmentation),
             "word_errors": "word_error_rate" * measure.word_errors,
@@ -188,7 +221,7 @@ class Measurer:
         if not material.words:
             if measure.segmentation or measure.words or measure.acquisition:
                 yield "no measures of words, since the corpus does not give its words"
-            asked = {family: asked[family] for family in ("choices", "units")}
+            asked = {family: asked[family] for family in ("choices", "comprehension", "units")}
         missing = self.learner.missing(filter(asked.get, asked), self.session.pronounced)
         for reason in dict.fromkeys(missing.values()):
             yield f"no {' or '.join(asked[family] for family in missing if missing[family] == reason)}, since {reason}"

@@ -17,7 +17,7 @@ class Outcome:
 
     points: list[tuple[str, tuple[float, int, str, int | float]]] = field(default_factory=list)  # a `Point` each
     items: list[tuple[str, str]] = field(default_factory=list)  # the name of each item's target, and of its foil
-    advantages: dict[str, list[float]] = field(default_factory=dict)  # each target's familiarity minus its foil's
+    advantages: dict[str, list[list[float]]] = field(default_factory=dict)  # each target's score minus each foil's
     choice_rule: dict[str, float] = field(default_factory=dict)  # its temperature and lapse
     acquisitions: list[Acquisition] = field(default_factory=list)  # at the last exposure
     notes: list[str] = field(default_factory=list)  # on what could not be measured

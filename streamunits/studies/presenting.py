@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
+from itertools import accumulate
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -78,7 +79,7 @@ class Presenter:
             most_seconds, butted = most_seconds - heard.seconds, one.pause == 0
             if self.teacher and learned:
                 for piece in heard.pieces:
-                    self.teacher.learn_one(piece)
+                    self.teacher.learn_one(piece, dict(one.referents))
             if heard.pieces:
                 latest = heard.pieces
             elif one.pause is not None:
@@ -102,6 +103,8 @@ class Presenter:
         return None
 
     def _hear(self, one: Said, material: Material, misheard: float, most_seconds: float) -> Heard:
+        if one.parts:
+            return _joined([self._hear(part, material, misheard, math.inf) for part in one.parts])
         if self.hearing.decodes(one):
             pieces, seconds = self._decode(one, most_seconds)
         else:
@@ -139,6 +142,13 @@ class Presenter:
 def samples_of(sound: Speech | Utterance, cache: Cache) -> Array:
     """Read a recording, or synthesise speech that the cache lacks."""
     return cache.get("speech", sound, sound.samples) if isinstance(sound, Speech) else sound.audio().samples()
+
+
+def _joined(parts: list[Heard]) -> Heard:
+    *starts, seconds = accumulate((part.seconds for part in parts), initial=0.0)
+    pairs = zip(parts, starts, strict=True)
+    pieces = [replace(own, node_seconds=own.node_seconds + start) for part, start in pairs for own in part.pieces]
+    return Heard([as_one(filled(pieces, seconds))] if pieces else [], seconds)
 
 
 def _add_silence(pieces: list[Lattice], seconds: float) -> None:

@@ -8,7 +8,9 @@ from pydantic import Field, model_validator
 
 from streamunits.errors import InputError
 from streamunits.lattice import Lattice
+from streamunits.referents import Saliences
 from streamunits.studies.corpus import Clips, Fsdd, Material, Recorded, Sentences, Strings, Transcript
+from streamunits.studies.cross_situational import CrossSituational
 from streamunits.studies.language import Language
 from streamunits.studies.presenting import Presenter
 from streamunits.studies.published import Published
@@ -16,7 +18,7 @@ from streamunits.studies.settings import MOST_UTTERANCES, Seconds, Table
 from streamunits.studies.stimuli import Stimuli
 
 AnyCorpus = Annotated[
-    Strings | Clips | Fsdd | Recorded | Transcript | Sentences | Language | Published | Stimuli,
+    Strings | Clips | Fsdd | Recorded | Transcript | Sentences | Language | Published | Stimuli | CrossSituational,
     Field(discriminator="kind"),
 ]
 
@@ -48,9 +50,9 @@ class Prior(Table):
         if self.seconds is None and (self.utterances or 0) > len(material.said):
             raise InputError(f"prior.utterances is {self.utterances}, but its corpus has only {len(material.said)}")
 
-    def heard(self, material: Material, presenter: Presenter, rng: random.Random) -> list[Lattice]:
-        """Play the corpus, in an order drawn by `rng` unless it has its own."""
-        said = (material.said[number] for number in material.order(rng)[: self.utterances])
+    def heard(self, material: Material, presenter: Presenter, rng: random.Random) -> list[tuple[Lattice, Saliences]]:
+        """Play the corpus, in an order drawn by `rng` unless it has its own. Each piece has its things in view."""
+        said = [material.said[number] for number in material.order(rng)[: self.utterances]]
         most = math.inf if self.seconds is None else self.seconds
         stream = presenter.play(said, material, most_seconds=most, rest=self.rest)
         seconds = sum(heard.seconds for heard in stream)
@@ -58,4 +60,5 @@ class Prior(Table):
         limited = len(stream) == self.utterances and (not stream or self.corpus.kind not in _MADE_TO_LENGTH)
         if self.seconds and seconds < self.seconds - 1e-6 and not limited:
             raise InputError(f"prior.seconds is {self.seconds:g}, but its corpus lasts only {seconds:.1f} s")
-        return [presenter.hearing.in_form(piece) for heard in stream for piece in heard.pieces]
+        pairs = zip(said, stream, strict=False)
+        return [(presenter.hearing.in_form(own), dict(one.referents)) for one, heard in pairs for own in heard.pieces]

@@ -24,6 +24,8 @@ _TITLES = {
     "token_fscore": "Token F-score",
     "readout_errors": "Read-out errors",
     "word_error_rate": "Word error rate, %",
+    "comprehension": "Utterances whose likeliest thing was in view, %",
+    "words_misunderstood": "Words misunderstood, %",
     "phone_agreement": "Agreement with the true phones, %",
     "abx_error": "ABX errors across speakers, %",
     "late_words_found": "Late words found, %",

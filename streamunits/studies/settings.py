@@ -40,6 +40,13 @@ class Places(NamedTuple):
     cache: Cache
     run: str  # differs for each run, since workers outlive it and must not remember files that have changed
 
+    def beside_or_in_data(self, name: str) -> Path:
+        """Return the path of a file that lies beside the study file, or else under `--data`."""
+        for path in (folder / name for folder in (self.study, self.data) if folder):
+            if path.is_file():
+                return path
+        raise InputError(f"{name}: no such file beside the study file, or under --data")
+
     def corpus(self, folder: str) -> Path:
         """Return the path of a corpus under `--data`."""
         if self.data is None and not Path(folder).is_absolute():

@@ -143,7 +143,9 @@ class Stimuli(StimulusList, Pronounced):
 
     def _stimulus(self, utterance: Utterance, name: str) -> _Stimulus:
         reference = Reference.of(utterance)
-        said = Said(reference.words if reference else (), utterance.speaker or _ONE_VOICE, name=name, pause=0.0)
+        said = Said(
+            reference.words if reference else (), utterance.speaker or _ONE_VOICE, name=name, pause=0.0, id=utterance.id
+        )
         if utterance.is_audio:
             return _Stimulus(
                 utterance, replace(said, sounds=(utterance,)), utterance.start_seconds, utterance.end_seconds

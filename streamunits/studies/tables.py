@@ -10,7 +10,7 @@ from scipy.special import stdtrit
 
 from streamunits.studies.outcomes import Outcome
 
-_PERCENTAGES = re.compile(r"(accuracy|listening_to_foils)|(late_)?words_found|found")
+_PERCENTAGES = re.compile(r"(accuracy|listening_to_foils)|comprehension|(late_)?words_found|found")
 
 
 class Finished(NamedTuple):

@@ -18,6 +18,7 @@ from streamunits.studies.learners import make_learner
 from streamunits.studies.measuring import Measurer, Session
 from streamunits.studies.outcomes import Outcome
 from streamunits.studies.presenting import Presenter
+from streamunits.studies.referents import InView
 from streamunits.studies.settings import Places
 
 
@@ -42,12 +43,15 @@ class Trial(NamedTuple):
             self.plan()
             if prior:
                 prior.check(self._material(prior.corpus, "prior"))
-        sources = []
+        sources: list[object] = []
         for part, corpus in ({"corpus": condition.corpus} | ({"prior": prior.corpus} if prior else {})).items():
             if (source := corpus.source(self.places)) is None or hearing.form != "phones":
                 source = source, _fingerprint(self._material(corpus, part), hearing, self.places)
             sources.append(source)
-        return digest(condition.model_dump_json(include={"corpus", "prior", "hearing", "measure"}), sources)
+        sources.append(condition.referents and condition.referents.source(self.places))
+        return digest(
+            condition.model_dump_json(include={"corpus", "prior", "referents", "hearing", "measure"}), sources
+        )
 
     def plan(self) -> tuple[list[int], list[int]]:
         """Return the numbers of the utterances to learn from, and of those to be tested on."""
@@ -107,7 +111,8 @@ class Trial(NamedTuple):
             )
             for numbers, learned in ((order, True), (tested, False))
         )
-        items = {item: presenter.test_item(item, material) for item in dict.fromkeys(chain(*material.choices))}
+        probes = chain(*material.choices, (item.said for item in material.pointing))
+        items = {item: presenter.test_item(item, material) for item in dict.fromkeys(probes)}
         return Session(
             material,
             earlier,
@@ -122,15 +127,16 @@ class Trial(NamedTuple):
     def _material(self, corpus: Corpus, part: str) -> Material:
         edition = corpus.edition(self.places, self.number)
         seed = f"{self.seed}/{edition}/{part}" if edition or part != "corpus" else self.seed
-        return _material(corpus, self.places, seed, edition)
+        return _material(corpus, self.places, seed, edition, self.condition.referents if part == "corpus" else None)
 
     def _rng(self, purpose: str) -> random.Random:
         return random.Random(f"{self.seed}/{self.number}/{purpose}")
 
 
 @lru_cache(maxsize=4)
-def _material(corpus: Corpus, places: Places, seed: int | str, edition: int) -> Material:
-    return corpus.material(places, random.Random(seed), edition)
+def _material(corpus: Corpus, places: Places, seed: int | str, edition: int, in_view: InView | None) -> Material:
+    material = corpus.material(places, rng := random.Random(seed), edition)
+    return in_view.shown(material, places, rng) if in_view else material
 
 
 @lru_cache(maxsize=4)

@@ -25,7 +25,7 @@ _LEAST_VARIANCE = 1e-4  # of the means, in squared points; a perfect fit would o
 
 def items_of(cell: Cell, scores: ItemScores) -> Array:
     """Return which of the (trials, items) belong to a cell. A file may be named without its folder or its suffix."""
-    chosen = ~np.isnan(scores.advantages)
+    chosen = scores.taken
     if cell.item:
         chosen &= np.arange(1, chosen.shape[1] + 1) == cell.item
     for side, name in enumerate((cell.target, cell.foil)):

@@ -1,4 +1,4 @@
-"""Read people's results: a mean for each condition, or each single choice."""
+"""Read people's results: a mean for each condition or item, or each single choice."""
 
 import csv
 import re
@@ -40,7 +40,7 @@ class People(NamedTuple):
 
 
 def read_people(path: Path) -> People:
-    """Read a table with `accuracy` in percent, whose rows of one condition are averaged, or else with `correct`."""
+    """Read a table with `accuracy` in percent, whose rows of one cell are averaged, or else with `correct`."""
     accuracies: dict[Cell, list[float]] = {}
     choices: Counter[tuple[str, Cell, bool]] = Counter()
     n_unanswered = 0
@@ -48,7 +48,7 @@ def read_people(path: Path) -> People:
         if not (condition := row.get("condition", "all")):
             raise InputError(f"{where}: has no condition")
         if "accuracy" in row:
-            accuracies.setdefault(Cell(condition), []).append(_percent(row["accuracy"], where))
+            accuracies.setdefault(_cell(condition, row, where), []).append(_percent(row["accuracy"], where))
         elif (answer := row["correct"].casefold()) in _NO_ANSWER:
             n_unanswered += 1
         elif (correct := _CORRECT.get(whole[1] if (whole := _WHOLE.fullmatch(answer)) else answer)) is None:

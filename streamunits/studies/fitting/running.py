@@ -85,7 +85,7 @@ class _Simulator:
         taken = {learner: set(next(iter(own.values()))) for learner, own in self.scores.items()}
         if not all(taken.values()):
             learner = min(taken, key=lambda name: len(taken[name]))
-            raise InputError(f"{self.study.path}: fitting needs a test, and familiarity(lattice); {learner} took none")
+            raise InputError(f"{self.study.path}: fitting needs a test that the learner can take; {learner} took none")
         if untested := set(self.conditions).difference(*taken.values()):
             raise InputError(f"{self.study.path}: the condition {min(untested)!r} has no test for these learners")
         searches = {}

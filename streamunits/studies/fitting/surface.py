@@ -13,7 +13,7 @@ from scipy.interpolate import CubicSpline, RBFInterpolator
 from scipy.optimize import brentq, minimize
 from scipy.stats import qmc
 
-from streamunits.evaluation.choices import choice_probability, with_lapses
+from streamunits.evaluation.choices import guessing_chance, target_chance, with_lapses
 from streamunits.numerics import Array
 from streamunits.studies.fitting.likelihood import Observations, items_of
 from streamunits.studies.fitting.people import Cell
@@ -31,21 +31,22 @@ class Predictions(NamedTuple):
 
     by_temperature: Array  # (knots, cells), with no lapses
     lapses: Array  # the learner's own in each cell
+    guessing: Array  # the chance that a guess is right in each
 
     @classmethod
     def of(cls, scores: Mapping[str, ItemScores], cells: Sequence[Cell], space: Space) -> "Predictions":
         """Apply the choice rule at each knot."""
-        chances, lapses = np.full((len(_KNOTS), len(cells)), 0.5), np.zeros(len(cells))
+        chances, (lapses, guessing) = np.full((len(_KNOTS), len(cells)), 0.5), np.full((2, len(cells)), 0.5)
         temperatures = space.temperature.value(_KNOTS)[:, None]
         for place, cell in enumerate(cells):
             if own := scores.get(cell.condition):
                 chosen = items_of(cell, own)
                 weights = (chosen / np.maximum(chosen.sum(axis=1, keepdims=True), 1))[chosen]  # trials count alike
-                chances[:, place] = (
-                    choice_probability(own.advantages[chosen], 0, temperatures) @ weights / weights.sum()
-                )
+                advantages, weights = own.advantages[chosen], weights / weights.sum()
+                chances[:, place] = target_chance(advantages, temperatures) @ weights
+                guessing[place] = guessing_chance(advantages) @ weights
                 lapses[place] = own.outcomes[0].choice_rule["lapse"]
-        return cls(chances, lapses)
+        return cls(chances, lapses, guessing)
 
 
 class Surface:
@@ -55,7 +56,7 @@ class Surface:
     """
 
     def __init__(self, space: Space, simulated: Sequence[Predictions], places: Array | None = None) -> None:
-        self._lapse, self._own_lapses = space.lapse, simulated[0].lapses
+        self._lapse, (_, self._own_lapses, self._guessing) = space.lapse, simulated[0]
         self._table = np.concatenate([own.by_temperature for own in simulated])
         self.n_ranges = 0 if places is None else places.shape[1]
         self.size = self.n_ranges + len(space.rule())
@@ -68,7 +69,9 @@ class Surface:
         if self.n_ranges:
             weights = self._weights(positions[:, : self.n_ranges])[:, :, None] * weights[:, None]
         chances = (weights.reshape(len(positions), -1) @ self._table).clip(0, 1)
-        return with_lapses(chances, self._lapse.value(positions[:, -1:]) if self._lapse else self._own_lapses)
+        return with_lapses(
+            chances, self._lapse.value(positions[:, -1:]) if self._lapse else self._own_lapses, self._guessing
+        )
 
     def maximise(
         self, seen: Observations, pinned: tuple[int, float] | None = None, near: Array | None = None
