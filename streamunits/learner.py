@@ -44,15 +44,15 @@ HUMAN: dict[str, Any] = {
     "temperature": 0.27,
     "lapse": 0.2,
     "smoothing": 3.0,
-    "referent_prior": 0.36,
-    "referent_half_life": 150.0,
+    "referent_prior": 0.51,
+    "referent_half_life": 160.0,
 }
 
 
 @saved(
     "learner",
     "n_units attention noise blur temperature lapse smoothing memory max_gap window max_units vowels"
-    " referent_prior referent_half_life",
+    " referent_prior referent_half_life referent_temperature",
     random="_rng",
     units="_units",
 )
@@ -72,7 +72,8 @@ class Learner:
     best path of what it learns from.
 
     Every pair of a word and a thing in view starts with `referent_prior` tokens together. What is learned of those
-    pairs also halves every `referent_half_life` seconds, unless that is None.
+    pairs also halves every `referent_half_life` seconds, unless that is None. `referent_temperature` is how carelessly
+    it chooses among things.
 
     The rest concern tests. `blur` is the edit distance over which memories are confused with an item, and `smoothing`
     the tokens that any item seems to have had. `temperature` is how carelessly it chooses between items, and `lapse`
@@ -100,20 +101,23 @@ class Learner:
         lapse: float = 0.0,
         referent_prior: float = 1.0,
         referent_half_life: float | None = None,
+        referent_temperature: float = 1.0,
     ) -> None:
         max_gap = int(n_units == "auto") if max_gap is None else max_gap
         require_count("max_gap", max_gap, 0, LONGEST_GAP)
         require_count("max_units", max_units, 32, MOST_GROWN)
         require_count("window", window, 0, 10_000)
         require_number("noise", noise, lambda rate: 0 <= rate < 1, "from 0 to under 1")
-        require_number("temperature", temperature, lambda value: value > 0, "more than 0")
-        require_number("smoothing", smoothing, lambda value: value > 0, "more than 0")
+        positive = {"temperature": temperature, "referent_temperature": referent_temperature, "smoothing": smoothing}
+        for name, number in positive.items():
+            require_number(name, number, lambda value: value > 0, "more than 0")
         require_number("blur", blur, lambda value: value >= 0, "0 or more")
         require_number("lapse", lapse, lambda rate: 0 <= rate <= 1, "from 0 to 1")
         require_number("referent_prior", referent_prior, lambda value: 0 < value < math.inf, "more than 0")
         for name, seconds in {"attention": attention, "referent_half_life": referent_half_life}.items():
             if seconds is not None:
                 require_number(name, seconds, lambda value: value > 0, "more than 0")
+        self.referent_temperature = referent_temperature
         self.referent_prior, self.referent_half_life = referent_prior, referent_half_life
         self.attention, self.noise, self.blur = attention, noise, blur
         self.temperature, self.lapse, self.smoothing = temperature, lapse, smoothing
@@ -138,7 +142,7 @@ class Learner:
     def settings(self) -> dict[str, Any]:
         """Return the arguments that would make a fresh learner like this one."""
         own = "n_units max_units vowels max_gap window attention noise blur temperature lapse smoothing"
-        own += " referent_prior referent_half_life"
+        own += " referent_prior referent_half_life referent_temperature"
         return {name: getattr(self, name) for name in own.split()} | vars(self.memory)
 
     def learn_one(self, lattice: Lattice, referents: Referents | None = None) -> None:

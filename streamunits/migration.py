@@ -91,10 +91,12 @@ class _Reader:
 def _upgraded(kind: str, fields: dict[str, Any]) -> Any:
     if kind.startswith(("units.", "lattice.slots.", "nmf.columns.")):
         return SimpleNamespace(**fields)  # for `_units` to read
+    if _RECORDS[kind] == "run":
+        fields["settings"]["stress"] = False
     match _RECORDS[kind]:
         case "learner":
             fields |= {"units": _units(SimpleNamespace(**fields)), "attention": None, "blur": 0.0, "lapse": 0.0}
-            fields |= {"referent_prior": 1.0, "referent_half_life": None}
+            fields |= {"referent_prior": 1.0, "referent_half_life": None, "referent_temperature": 1.0}
         case "run" if old := fields["adaptation"]:
             fields["adaptation"] = {key.lstrip("_"): value for key, value in old.items() if key != "_voice"}
             fields["adaptation"]["speaking"] = old["_voice"] is not None

@@ -18,6 +18,7 @@ from streamunits.audio.cutter import cut
 from streamunits.errors import InputError, require_kind
 from streamunits.features import Neural
 from streamunits.features.music import is_music
+from streamunits.features.prominence import with_heard_stress
 from streamunits.lattice import Lattice
 from streamunits.numerics import Array, one_blas_thread
 
@@ -69,6 +70,8 @@ class Recognizer:
     A `teacher`, such as a `Learner`, is shown each lattice just after it is decoded. The recogniser then adapts to the
     words that the teacher is sure of, in place of its own best path.
 
+    With `stress`, each lattice also has the syllables that stand out by their duration, loudness and pitch.
+
     Music gives no lattices. Set `on_music` to be told the seconds at which each stretch of it begins.
     """
 
@@ -78,6 +81,7 @@ class Recognizer:
         adapt: bool = True,
         encoder: str | None = None,
         teacher: Teacher | None = None,
+        stress: bool = False,
     ) -> None:
         if (naive := model == NAIVE) and not adapt:
             raise InputError("the naive model knows only what it learns by adapting, so that cannot be turned off")
@@ -91,7 +95,7 @@ class Recognizer:
                 raise InputError(f"{front_end.name} features take no encoder")
             self.model = replace(self.model, front_end=front_end.moved_to(str(encoder)))
         self.model.front_end.load()
-        self.adapt, self.teacher = adapt, teacher
+        self.adapt, self.teacher, self.stress = adapt, teacher, stress
         self.on_music: Callable[[float], None] | None = None
         self._decoder = NaiveDecoder(self.model) if naive else AdaptiveDecoder(self.model, adapt)
         self.start()
@@ -168,4 +172,4 @@ class Recognizer:
                     continue
                 lattice, intake.voice = self._decoder.decode(piece, intake.speaker, intake.voice, self.teacher)
             if lattice.best_path():
-                yield lattice
+                yield with_heard_stress(lattice, piece.samples, piece.start_seconds) if self.stress else lattice

@@ -100,6 +100,10 @@ def learn(
     encoder: Encoder = None,
     no_adapt: NoAdapt = False,
     teach: Teach = None,
+    stress: Annotated[
+        bool | None,
+        Option("--stress/--no-stress", help="Hear stress. [default: where transcripts mark it; not in audio]"),
+    ] = None,
     format: Format = "auto",
     rate: Rate = None,
     symbols: Symbols = None,

@@ -29,6 +29,7 @@ class Said:
     phones_per_second: float = PHONES_PER_SECOND
     pause: float | None = None  # the seconds of silence after it, in an experiment, where that is known
     joined: bool = False  # whether each sound is a clip of one of the words
+    stress: tuple[int, ...] | None = None  # of each of the `phones`
     id: str = ""  # in the corpus that it was read from
     referents: tuple[tuple[str, float], ...] = ()  # the things in view, with their saliences
     parts: tuple["Said", ...] = ()  # which are heard one by one, and reach the learner as one lattice

@@ -6,6 +6,7 @@ familiarity(lattice)   a finite number, on a log scale, that is higher for a mor
 segment(lattice)       the best path as words: each a `Word`, or just a sequence of phones
 units()                the lexicon: each a `Unit`, or just a sequence of phones
 temperature            an attribute: how carelessly test items are chosen; 1 if there is none
+referent_temperature   an attribute: the same for choices among things
 lapse                  an attribute: the share of its choices that are guesses; 0 if there is none
 refits                 an attribute: true if `units()` fits the model anew, and so is too slow to call after every piece
 divergence             an attribute: the loss of that fit, which a study reports
@@ -104,9 +105,11 @@ class CheckedLearner:
                 reasons[measure] = f"the words' pronunciations are not known, and {self._lacks('segment')}"
         return reasons
 
-    def choice_rule(self) -> dict[str, float]:
-        """Return the `temperature` and the `lapse` of the model's choices."""
+    def choice_rule(self, among_things: bool = False) -> dict[str, float]:
+        """Return the `temperature` and the `lapse` of the model's choices between test items, or else among things."""
         rule = {name: getattr(self.model, name, default) for name, default in CHOICE_RULE.items()}
+        if among_things:
+            rule["temperature"] = getattr(self.model, "referent_temperature", 1.0)
         require_choice_rule(**rule, owner=f"{self.name}.")
         return {name: float(value) for name, value in rule.items()}
 

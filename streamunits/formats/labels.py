@@ -18,11 +18,11 @@ _MAUS_SILENCES = frozenset({"<p:>", "<p>", "<usb>", "<nib>", "<", ">"})
 _FAVE_NOISES = frozenset({"br", "cg", "lg", "ls", "ns"})
 # Kaldi's marks of a phone's place in its word would give the boundaries away.
 _WORD_POSITION = re.compile(r"(?<=[^_])_[BEIS]$")
-_ARPABET_STRESS = re.compile(r"^(A[AEHOWXY]|AXR|E[HRY]|I[HXY]|O[WY]|U[HWX])[012]$")
+_ARPABET_STRESS = re.compile(r"^(A[AEHOWXY]|AXR|E[HRY]|I[HXY]|O[WY]|U[HWX])([012])$")
 _IN_CONTEXT = re.compile(r"([^-+]+-)?([^-+]+)(\+[^-+]+)?")
 
-_IPA_STRESS = "\u02c8\u02cc"
-_SYLLABLE_BREAKS = _IPA_STRESS + ".|‖"
+IPA_STRESS = "\u02c8\u02cc"
+_SYLLABLE_BREAKS = IPA_STRESS + ".|‖"
 _PROSODY = str.maketrans(_SYLLABLE_BREAKS, "." * len(_SYLLABLE_BREAKS), "‿\u2040↗↘↑↓ꜛꜜ")
 _LENGTHS = "\u02d0\u02d1"
 _TIE_BARS = "\u035c\u0361"
@@ -44,7 +44,17 @@ def plain_phone(label: str) -> str:
     ['AH', 'SIL', 'SIL', 'SIL', 't_s']
     """
     label = _WORD_POSITION.sub("", label.strip())
-    return SILENCE if _SILENT.fullmatch(label) else _ARPABET_STRESS.sub(r"\1", label.strip(_IPA_STRESS) or label)
+    return SILENCE if _SILENT.fullmatch(label) else _ARPABET_STRESS.sub(r"\1", label.strip(IPA_STRESS) or label)
+
+
+def arpabet_stress(label: str) -> int:
+    """Return the digit of an ARPAbet vowel, and 0 for any other label."""
+    return int(found[2]) if (found := _ARPABET_STRESS.match(_WORD_POSITION.sub("", label.strip()))) else 0
+
+
+def is_vowel(phone: str) -> bool:
+    """Tell whether a phone of IPA or ARPAbet can carry stress: a vowel, or a consonant that is marked as syllabic."""
+    return not set(_VOWELS + "AEIOUᵻ\u0329\u030d").isdisjoint(unicodedata.normalize("NFD", phone)) and phone != SILENCE
 
 
 def plain_phones(labels: Iterable[str]) -> dict[str, str]:
@@ -66,7 +76,7 @@ def plain_phones(labels: Iterable[str]) -> dict[str, str]:
 
 def written_phones(labels: Iterable[str]) -> dict[str, str]:
     """Do the same for a transcript, where a mark of stress may stand alone. That maps to an empty string."""
-    return {label: phone if label.strip(_IPA_STRESS) else "" for label, phone in plain_phones(labels).items()}
+    return {label: phone if label.strip(IPA_STRESS) else "" for label, phone in plain_phones(labels).items()}
 
 
 @lru_cache(maxsize=16384)

@@ -11,8 +11,9 @@ from typing import NamedTuple
 
 from streamunits.errors import InputError
 from streamunits.formats.alignments import Alignment, Interval, speech_tier
-from streamunits.formats.labels import is_silence, plain_phones
+from streamunits.formats.labels import IPA_STRESS, is_silence, plain_phones
 from streamunits.formats.reading import Reading
+from streamunits.formats.stress import is_marked, stress_of_labels
 from streamunits.formats.turns import Turn, written_words
 from streamunits.formats.utterance import Utterance
 from streamunits.lattice.graph import cut_slots
@@ -105,15 +106,18 @@ def timed_phones(
 ) -> Utterance:
     """Make an utterance of phones in order of time, with silence in their gaps. `words` are for the evaluator."""
     phones: list[str] = []
+    labels: list[str] = []  # as they are written
     times, plain = [min(since, intervals[0].start)], plain_phones(interval.label for interval in intervals)
     for start, end, label in intervals:
         if len(plain[label].split()) > 1:
             raise InputError(f"{path}: the interval at {start:g} s holds {label!r}, which is more than one phone")
         if start > times[-1] + 1e-4:
             phones.append(SILENCE)
+            labels.append(SILENCE)
             times.append(start)
         if end > start or plain[label] != SILENCE:  # aligners write a pause of no length where there is none
             phones.append(plain[label])
+            labels.append(label if label.strip(IPA_STRESS) else SILENCE)
             times.append(max(end, times[-1]))
     timed = zip(phones, times, times[1:], strict=False)
     owned = [(bisect_right(words, (a + b) / 2, key=lambda word: word.start), p) for p, a, b in timed if p != SILENCE]
@@ -121,7 +125,8 @@ def timed_phones(
         raise InputError(f"{path}: silent, it has no phones")
     spelled = tuple(tuple(phone for _, phone in word) for _, word in groupby(owned, lambda pair: pair[0]))
     slots = [{phone: 1.0} for phone in phones]
-    return Utterance(name, path, spelled=spelled if words else None, lattices=partial(cut_slots, slots, times))
+    stress = stress_of_labels(labels) if is_marked(plain) else None
+    return Utterance(name, path, spelled=spelled if words else None, lattices=partial(cut_slots, slots, times, stress))
 
 
 def transcription_tiers(tiers: Sequence[NamedTier], wanted: str | None = None) -> list[NamedTier]:

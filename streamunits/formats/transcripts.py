@@ -9,6 +9,7 @@ from streamunits.errors import InputError
 from streamunits.formats.labels import is_silence, plain_phone, plain_phones, split_ipa, written_phones
 from streamunits.formats.lexicon import ARPABET
 from streamunits.formats.reading import Reading
+from streamunits.formats.stress import is_marked, stress_of_labels, stress_of_word
 from streamunits.formats.text import read_lines
 from streamunits.formats.utterance import Skipped, Utterance
 from streamunits.symbols import SILENCE
@@ -27,6 +28,8 @@ def read_transcript(path: Path, reading: Reading) -> Iterator[Utterance | Skippe
     labels = set() if format == "chars" else {label for line in lines for label in _labels(line, format)}
     plain = written_phones(labels)
     changed = any(label != phone for label, phone in plain.items())
+
+    marked = is_marked(labels) if format != "chars" else split_word is split_ipa and is_marked(lines)
 
     def phones_of(fields: list[str]) -> tuple[str, ...]:
         return tuple(filter(None, map(plain.__getitem__, fields)) if changed else fields)
@@ -48,7 +51,14 @@ def read_transcript(path: Path, reading: Reading) -> Iterator[Utterance | Skippe
         elif phones:
             if spelled and SILENCE in phones:  # it is no part of a word
                 spelled = tuple(filter(None, (tuple(p for p in word if p != SILENCE) for word in spelled)))
-            yield Utterance(name, path, phones=phones, spelled=spelled)
+            stress = _stress(line, format) if marked else None
+            yield Utterance(name, path, phones=phones, spelled=spelled, stress=stress)
+
+
+def _stress(line: str, format: str) -> tuple[int, ...]:
+    if format == "chars":
+        return tuple(chain.from_iterable(map(stress_of_word, line.split())))
+    return stress_of_labels(_labels(line, format))
 
 
 def split_characters(word: str) -> tuple[str, ...]:

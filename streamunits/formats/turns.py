@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from itertools import chain
 from pathlib import Path
@@ -11,6 +12,7 @@ from typing import NamedTuple
 from streamunits.formats.alignments import Alignment
 from streamunits.formats.labels import split_ipa
 from streamunits.formats.lexicon import read_lexicon, spelling
+from streamunits.formats.stress import is_marked, stress_of_word
 from streamunits.formats.utterance import Skipped, Utterance
 from streamunits.symbols import SILENCE
 
@@ -93,8 +95,12 @@ def from_ipa(turn: Turn, ipa: str, path: Path, actual: bool = True) -> Utterance
     """Read a turn's phones from words in IPA, which are what was said if `actual`, and else what was meant."""
     if _holds(turn.words, UNTRANSCRIBED if actual else UNTRANSCRIBED | PHONETIC_ONLY):
         return Skipped(turn.id, f"{turn.place}: the utterance is partly untranscribed")
-    words = _NOT_PHONES.sub("", ipa).split()
-    return _transcribed(turn, path, [() if w in ("*", "xxx") else split_ipa(w.replace("*", "")) or None for w in words])
+    words = [word if word in ("*", "xxx") else word.replace("*", "") for word in _NOT_PHONES.sub("", ipa).split()]
+    heard = _transcribed(turn, path, [() if word in ("*", "xxx") else split_ipa(word) or None for word in words])
+    if isinstance(heard, Skipped) or not is_marked(words):
+        return heard
+    degrees = chain.from_iterable(stress_of_word(word) for word in words if word != "xxx" and word != "*")
+    return replace(heard, stress=tuple(0 if phone == SILENCE else next(degrees) for phone in heard.phones or ()))
 
 
 def from_lexicon(turns: Sequence[Turn], path: Path, lexicon_file: str | None) -> Iterator[Utterance | Skipped]:

@@ -34,6 +34,7 @@ class Utterance:
     recording: str | None = None  # its name, if not that of the file
     command: str | None = None  # writes the recording, and the user has said that it may be run
     times: Alignment | None = field(default=None, repr=False)  # from `start_seconds` on, for evaluators only
+    stress: tuple[int, ...] | None = field(default=None, repr=False)  # of each of the `phones`, if the file marks it
 
     @property
     def is_audio(self) -> bool:

@@ -18,7 +18,7 @@ _PAUSE_SECONDS = 0.35
 _PIECE_PHONES = 149  # a prime, so that cuts do not keep in step with words of one length
 
 
-@saved("lattice", "phones node_seconds sources targets labels log_weights")
+@saved("lattice", "phones node_seconds sources targets labels log_weights stresses")
 @dataclass(frozen=True, eq=False)
 class Lattice:
     """The phone strings that one piece of speech may have been.
@@ -33,6 +33,7 @@ class Lattice:
     targets: Array
     labels: Array  # indices into `phones`
     log_weights: Array
+    stresses: Array | None = None  # rows of a time and a degree: 1 is primary, 2 secondary; None if not known
 
     def __post_init__(self) -> None:
         # The kernels index by these without checking.
@@ -53,9 +54,13 @@ class Lattice:
 
     @classmethod
     def from_phones(
-        cls, phones: Sequence[str], phones_per_second: float = PHONES_PER_SECOND, start: float = 0.0
+        cls,
+        phones: Sequence[str],
+        phones_per_second: float = PHONES_PER_SECOND,
+        start: float = 0.0,
+        stress: Sequence[int] | None = None,
     ) -> "Lattice":
-        """Make the lattice of a string that is known for certain.
+        """Make the lattice of a string that is known for certain. `stress` has ARPAbet's 0, 1 or 2 for each phone.
 
         >>> Lattice.from_phones(["W", "AH", "N"]).best_path()
         ['W', 'AH', 'N']
@@ -64,9 +69,9 @@ class Lattice:
         require_phones(inventory)
         nodes = np.arange(len(phones) + 1, dtype=np.int32)
         labels = np.array([inventory[phone] for phone in phones], np.int32)
-        return cls(
-            tuple(inventory), start + nodes / phones_per_second, nodes[:-1], nodes[1:], labels, np.zeros(len(labels))
-        )
+        seconds = start + nodes / phones_per_second
+        stresses = None if stress is None else _stresses(seconds, stress)
+        return cls(tuple(inventory), seconds, nodes[:-1], nodes[1:], labels, np.zeros(len(labels)), stresses)
 
     @classmethod
     def from_slots(cls, slots: Sequence[Mapping[str, float]], seconds: Sequence[float]) -> "Lattice":
@@ -90,6 +95,9 @@ class Lattice:
             np.concatenate([lattice.targets + first for lattice, first in shifted]),
             np.concatenate([lattice.labels for lattice in lattices]),
             np.concatenate([lattice.log_weights for lattice in lattices]),
+            np.concatenate(known)
+            if (known := [own.stresses for own in lattices if own.stresses is not None])
+            else None,
         )
 
     @property
@@ -129,8 +137,25 @@ class Lattice:
         """Add silence at the end."""
         phones, last = tuple(dict.fromkeys([*self.phones, SILENCE])), len(self.node_seconds) - 1
         arc = np.array([last, last + 1, phones.index(SILENCE)], self.sources.dtype)
-        columns = map(np.append, (self.sources, self.targets, self.labels, self.log_weights), (*arc, 0.0))
-        return Lattice(phones, np.append(self.node_seconds, self.node_seconds[-1] + seconds), *columns)
+        return replace(
+            self,
+            phones=phones,
+            node_seconds=np.append(self.node_seconds, self.node_seconds[-1] + seconds),
+            sources=np.append(self.sources, arc[0]),
+            targets=np.append(self.targets, arc[1]),
+            labels=np.append(self.labels, arc[2]),
+            log_weights=np.append(self.log_weights, 0.0),
+        )
+
+    def with_stress(self, stress: Sequence[int] | None) -> "Lattice":
+        """Give each arc of the best path ARPAbet's 0, 1 or 2. With None, nothing is known of the stress."""
+        seconds = np.append(self.node_seconds[0], self.node_seconds[self.targets[self.best_arcs]])
+        return replace(self, stresses=None if stress is None else _stresses(seconds, stress))
+
+    def shifted(self, seconds: float) -> "Lattice":
+        """Move it so much later."""
+        stresses = None if self.stresses is None else self.stresses + np.array([seconds, 0])
+        return replace(self, node_seconds=self.node_seconds + seconds, stresses=stresses)
 
     def pruned(self, least_posterior: float) -> "Lattice":
         """Drop unlikely arcs, and whatever that cuts off. The best path always stays."""
@@ -151,20 +176,34 @@ class Lattice:
         return lattice_svg(self)
 
 
-def cut_transcript(phones: Sequence[str], phones_per_second: float = PHONES_PER_SECOND) -> list[Lattice]:
+def _stresses(seconds: Array, stress: Sequence[int]) -> Array:
+    """Put each stress in the middle of its phone. `seconds` lie around the phones."""
+    if len(stress) != len(seconds) - 1 or not set(stress) <= {0, 1, 2}:
+        raise InputError("stress needs a 0, 1 or 2 for each phone")
+    return np.column_stack([(seconds[:-1] + seconds[1:]) / 2, stress])[np.flatnonzero(stress)]
+
+
+def cut_transcript(
+    phones: Sequence[str], phones_per_second: float = PHONES_PER_SECOND, stress: Sequence[int] | None = None
+) -> list[Lattice]:
     """Cut a known string into pieces about as long as the recogniser's longest, without regard to what it says."""
-    size = _PIECE_PHONES
-    starts = range(0, len(phones), size)
-    return [Lattice.from_phones(phones[at : at + size], phones_per_second, at / phones_per_second) for at in starts]
+    parts = (slice(at, at + _PIECE_PHONES) for at in range(0, len(phones), _PIECE_PHONES))
+    return [
+        Lattice.from_phones(phones[part], phones_per_second, part.start / phones_per_second, stress and stress[part])
+        for part in parts
+    ]
 
 
-def cut_slots(slots: Sequence[Mapping[str, float]], seconds: Sequence[float]) -> list[Lattice]:
+def cut_slots(
+    slots: Sequence[Mapping[str, float]], seconds: Sequence[float], stress: Sequence[int] | None = None
+) -> list[Lattice]:
     """Cut a row of choices after its long pauses, and wherever a piece has grown as long as a transcript's."""
     pieces, first = [], 0
     for end, slot in enumerate(slots, 1):
         paused = slot.get(SILENCE, 0) > 0.5 and seconds[end] - seconds[end - 1] > _PAUSE_SECONDS and end - first > 1
         if paused or end - first == _PIECE_PHONES or end == len(slots):
-            pieces.append(Lattice.from_slots(slots[first:end], seconds[first : end + 1]))
+            piece = Lattice.from_slots(slots[first:end], seconds[first : end + 1])
+            pieces.append(piece.with_stress(stress[first:end]) if stress else piece)
             first = end
     return pieces
 

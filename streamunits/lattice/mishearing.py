@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Sequence
+from dataclasses import replace
 
 from streamunits.lattice.graph import Lattice
 from streamunits.symbols import SILENCE
@@ -32,7 +33,7 @@ def mishear(
             times.append(start + (end - start) * number / len(said))
     if not slots:
         slots, times = [{SILENCE: 1.0}], [*times, ends[-1]]
-    return Lattice.from_slots(slots, [*times[:-1], ends[-1]])
+    return replace(Lattice.from_slots(slots, [*times[:-1], ends[-1]]), stresses=lattice.stresses)
 
 
 def _hearings(

@@ -9,11 +9,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from streamunits.lattice.graph import Lattice
-from streamunits.numerics import Array, ordered_kernel
+from streamunits.numerics import Array, Item, inlined, ordered_kernel
 from streamunits.state import saved
 from streamunits.symbols import SILENCE
 
 COMPETITORS = 8  # the phones kept in a row
+UNSTRESSED, SECONDARY, PRIMARY = 1, 2, 3
 
 ROW = np.dtype(
     [
@@ -26,6 +27,7 @@ ROW = np.dtype(
         ("best", "i2"),  # the best path's phone
         ("onset", "?"),  # whether that phone begins here
         ("after_pause", "?"),
+        ("stress", "i1"),  # 0 if it is not known
     ],
     align=True,
 )
@@ -50,6 +52,8 @@ class PhoneRows(NamedTuple):
         table = _along_best_path(*arcs, path, silence)
         if len(path) < len(lattice.labels):
             _add_competitors(table, *arcs, lattice.posteriors, len(lattice.phones))
+        if lattice.stresses is not None:
+            _add_stress(table, lattice.stresses)
         return cls(lattice.phones, table)
 
     def certain(self) -> "PhoneRows":
@@ -67,9 +71,15 @@ def _certain(rows: Array, silence: int) -> Array:
             if old.onset:
                 row.start, row.best, row.onset, row.size = old.start, old.best, True, 1
                 row.phones[0], row.posteriors[0], row.evidence[0] = old.best, 1.0, 1.0
-                row.after_pause = old.after_pause or n_rows == 1
+                row.after_pause, row.stress = old.after_pause or n_rows == 1, old.stress
             row.end = old.end
     return table[:n_rows]
+
+
+@inlined
+def stress_of(row: Item) -> float:
+    """Return a row's stress from 0 to 1, given that it is known."""
+    return (row.stress - UNSTRESSED) / (PRIMARY - UNSTRESSED)
 
 
 @ordered_kernel
@@ -136,3 +146,18 @@ def _add_competitors(
         for rank in range(row.size if kept else 0):
             row.posteriors[rank] /= kept
             row.evidence[rank] = np.sqrt(row.posteriors[rank]) if confusion_network else row.posteriors[rank]
+
+
+@ordered_kernel
+def _add_stress(table: Array, stresses: Array) -> None:
+    """A stress is on all the rows of the phone that it falls in."""
+    first = 0
+    for t in range(len(table)):
+        if t + 1 == len(table) or table[t + 1].onset:
+            degree = UNSTRESSED
+            for k in range(len(stresses)):
+                if table[first].start <= stresses[k, 0] < table[t].end:
+                    degree = max(degree, PRIMARY if stresses[k, 1] == 1 else SECONDARY)
+            for row in table[first : t + 1]:
+                row.stress = degree
+            first = t + 1

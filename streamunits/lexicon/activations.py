@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from streamunits.lattice.rows import stress_of
 from streamunits.lexicon.channel import Channel
 from streamunits.lexicon.dictionary import INDEXED_ROWS, STEPS_PER_NAT, Dictionary, weight_of
 from streamunits.lexicon.prior import Prior, tiling_prior
@@ -136,6 +137,20 @@ def match(emissions: Any, column: int, row: Item, exponent: float) -> Any:
     return total * total if exponent == 2 else np.exp2(np.float32(exponent) * np.log2(total))
 
 
+@inlined
+def _begins_stress(column: Item) -> bool:
+    """Tell whether a column mostly has the first row of a phone with a primary stress."""
+    return column.stress > 0.6 * column.marked and column.onsets > column.total / 2
+
+
+@inlined
+def _stress_match(column: Item, row: Item, usual: float, prior: float) -> Any:
+    """Return a column's likelihood for a row's stress, over that of the `usual` stress of the row's phone."""
+    usual = max(usual, 1e-6)
+    own, stress = (column.stress + prior * usual) / (column.marked + prior), stress_of(row)
+    return np.float32(stress * own / usual + (1 - stress) * (1 - own) / (1 - usual))
+
+
 @ordered_kernel
 def _forward(
     trellis: Trellis,
@@ -179,11 +194,14 @@ def _forward(
                 full = n_trials - offsets[t] == _MOST_TRIALS or n_cells - first_cell + unit.length > _MOST_CELLS
                 if full or not 0 < unit.length <= 2 * (len(rows) - t) + 1:
                     continue
-                trial, classes = trials[n_trials], 0
+                trial, classes, stresses = trials[n_trials], 0, 0
                 for c in range(unit.first, unit.first + unit.length):
                     classes |= spelling.classes[columns[c].head]
+                    stresses += _begins_stress(columns[c])
                 trial.prior = weight_of(unit, settings) / divisor * spelling.class_odds[classes]
                 trial.prior *= by_length[unit.length] * (relevance[number] if number < len(relevance) else 1.0)
+                if row.stress and columns[unit.first].marked:
+                    trial.prior *= spelling.stress_odds[min(stresses, 2)]
                 trial.unit, trial.before, trial.cells = number, -1, n_cells
                 n_trials, n_cells = n_trials + 1, n_cells + unit.length
                 trial_of[number] = n_trials
@@ -203,6 +221,8 @@ def _forward(
             for k in range(unit.length):
                 column, old = columns[np.uint64(unit.first + k)], cells[np.uint64(earlier + k)]
                 cell, score = cells[np.uint64(trial.cells + k)], match(emissions, unit.first + k, row, exponent)
+                if row.stress:
+                    score *= _stress_match(column, row, spelling.stress_rates[row.best], settings.stress_prior)
                 entered, stayed = (
                     arriving * (1 - column.skip) * score,
                     old.forward * (column.repeat * score + insertion),

@@ -33,7 +33,7 @@ _LEAST_ATTENTION = 0.05  # habituation goes no further
 _VERDICT_KEPT = 0.9  # of a chunk's margin, at each stretch that holds it
 
 
-@saved("chunking_model", "vowels known_noise dictionary channel spelling junctions meanings", phones="table")
+@saved("chunking_model", "vowels known_noise dictionary channel spelling junctions meanings stress", phones="table")
 class ChunkingModel(Model):
     """Its prior is over chunks, and its only cue to a junction is silence."""
 
@@ -64,7 +64,7 @@ class ChunkingModel(Model):
             super().junction_odds(rows, cut_start, cut_end, learning)
         odds = np.ones(len(rows))
         odds[1:] = np.exp(np.minimum(_silences(rows), _CLEAR_PAUSE_SECONDS) / _PAUSE_SECONDS)
-        return odds
+        return odds * self.stress.junction_odds(rows) if self.stress else odds
 
 
 def _silences(rows: Array) -> Array:
@@ -136,6 +136,7 @@ class ChunkingUnits:
         model = self.model
         _judge(model.dictionary.units, episode.shares, len(episode.rows), model.settings.least_tokens)
         model.junction_odds(episode.rows, episode.cut_start, cut_end, learning=True)
+        model.learn_stress(episode)
         rest = math.exp(-(min(silence / self.attention, 30) ** 2))
         self.habituation = min(self.habituation + episode.seconds, self.attention * (1 / _LEAST_ATTENTION - 1)) * rest
         self.n_rows += len(episode.rows)

@@ -39,6 +39,8 @@ COLUMN = np.dtype(
         ("visits", "f4"),  # the tokens in which it took a row
         ("onsets", "f4"),  # the rows of it in which a phone began
         ("total", "f4"),
+        ("marked", "f4"),  # the rows of it whose stress was known
+        ("stress", "f4"),  # and their summed stress: the stress row of W
         ("repeat", "f4"),
         ("skip", "f4"),
     ],

@@ -95,6 +95,7 @@ class GrowingUnits:
         odds = model.junction_odds(rows, cut_start, cut_end, learning=True) * math.exp(-penalty)
         episode = Episode(rows, odds, seconds, cut_start, scene=number)
         model.learn(episode, scene=scene)
+        model.learn_stress(episode)
         totals = model.dictionary.totals[0]
         totals["utterances"] += not cut_end
         buffer.append(episode, self.rng)

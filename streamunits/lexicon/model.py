@@ -14,6 +14,7 @@ from streamunits.lexicon.meanings import Meanings, Scene
 from streamunits.lexicon.proposals import Proposal, adopt
 from streamunits.lexicon.settings import Settings
 from streamunits.lexicon.spelling import Spelling, count_neighbours
+from streamunits.lexicon.stress import Stress
 from streamunits.lexicon.unit import PhoneTable
 from streamunits.lexicon.updates import Shares, add_shares, learn_rows
 from streamunits.numerics import Array, ordered_kernel
@@ -24,7 +25,7 @@ WINDOW = 64  # the most rows that are tiled at once
 _CUTS = slice(32, 51)  # where a longer stretch may be cut
 
 
-@saved("model", "vowels known_noise dictionary channel spelling junctions meanings", phones="table")
+@saved("model", "vowels known_noise dictionary channel spelling junctions meanings stress", phones="table")
 class Model:
     """`vowels` are given or, if empty, worked out. `known_noise` is the rate at which the listener mishears."""
 
@@ -35,6 +36,7 @@ class Model:
         self.dictionary, self.channel = Dictionary.empty(), Channel.empty()
         self.spelling, self.junctions = Spelling.empty(), Junctions.empty()
         self.meanings: Meanings | None = None  # until something has been in view
+        self.stress: Stress | None = None  # until some has been heard
         self.admit(vowels)
 
     def admit(self, phones: Sequence[str]) -> None:
@@ -86,6 +88,9 @@ class Model:
         self.admit(rows.phones)
         first = not self.channel.state[0]["rows"]
         tally(self.channel, encoded := self.encode(rows))
+        if len(encoded) and encoded[0]["stress"]:
+            self.stress = self.stress or Stress()
+            self.stress.hear(encoded, self.spelling)
         if first:
             self.update()
         return encoded
@@ -96,7 +101,13 @@ class Model:
             count_neighbours(self.spelling, rows, not (cut_start or cut_end))
             if (ngrams := self.junctions.ngrams.with_room()) is not self.junctions.ngrams:
                 self.junctions = self.junctions._replace(ngrams=ngrams)
-        return junction_odds(self.junctions, self.channel.state, rows, cut_start, cut_end, self.settings, learning)
+        odds = junction_odds(self.junctions, self.channel.state, rows, cut_start, cut_end, self.settings, learning)
+        return odds * self.stress.junction_odds(rows) if self.stress else odds
+
+    def learn_stress(self, episode: Episode) -> None:
+        """Count where stress fell in the words of an episode. This is done once for each."""
+        if self.stress:
+            self.stress.learn(episode.rows, episode.tiling, self.spelling, episode.weights[0])
 
     def infer(self, rows: Array, cut_start: bool = False, cut_end: bool = False) -> Trellis:
         """Find H for at most `WINDOW` rows. Nothing is learned."""
@@ -141,7 +152,7 @@ class Model:
             (dictionary.totals, ("utterances",), usage),
             (dictionary.units, ("tokens",), tokens),
             (dictionary.units, ("mass",), columns),
-            (dictionary.columns, ("visits", "onsets", "total"), columns),
+            (dictionary.columns, ("visits", "onsets", "total", "marked", "stress"), columns),
         ):
             for name in names:
                 table[name] *= factor

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from streamunits.lattice.rows import PRIMARY
 from streamunits.lexicon.channel import Channel
 from streamunits.lexicon.dictionary import Dictionary
 from streamunits.lexicon.readout import LONGEST_WORD
@@ -33,8 +34,15 @@ def tiling_prior(
             if row.phones[i] == state.silence:
                 background[t, 0] += row.posteriors[i] / channel.chances[state.silence] / 2
     if settings.familiar_tokens:
-        return _chunk_prior(dictionary, channel, spelling, rows, ends, background, settings)
-    return _word_prior(dictionary.totals[0], channel, spelling, rows, ends, background, settings)
+        prior = _chunk_prior(dictionary, channel, spelling, rows, ends, background, settings)
+    else:
+        prior = _word_prior(dictionary.totals[0], channel, spelling, rows, ends, background, settings)
+    for start in range(len(rows)):
+        stresses = 0
+        for t in range(start, min(start + LONGEST_WORD, len(rows)) if rows[start].stress else 0):
+            stresses += rows[t].onset and rows[t].stress == PRIMARY
+            background[start, t + 1 - start] *= spelling.stress_odds[min(stresses, 2)]
+    return prior
 
 
 @ordered_kernel

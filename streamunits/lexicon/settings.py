@@ -42,6 +42,7 @@ class Settings(NamedTuple):
     column_prior: float = 14.0  # the tokens that it takes for a column's own counts to outweigh the confusions
     duration_prior: float = 20.0  # likewise for its chances of being repeated or skipped
     duration_range: float = 3.2  # which are at most this many times the average
+    stress_prior: float = 10.0  # and for its stress to outweigh that of its phone
 
     # Forgetting. What was heard at row s weighs (s / t) to this power at row t.
     usage_forgetting: float = 10.0

@@ -45,6 +45,7 @@ def reshape(dictionary: Dictionary, channel: Channel, numbers: Array) -> None:
                 column, old = columns[unit.first + k], columns[sources[k]]
                 column.head, column.total = old.head, old.total * shares[k]
                 column.onsets = old.onsets * shares[k]
+                column.marked, column.stress = old.marked * shares[k], old.stress * shares[k]
                 column.visits = old.visits if shares[k] == 1 else min(unit.mass, old.total / 2)
                 for phone in range(counts.shape[1]):
                     counts[unit.first + k, phone] = counts[sources[k], phone] * shares[k]

@@ -24,7 +24,11 @@ _NO_VOWEL = 0.01  # the odds of a word without one, if the vowels are given
 _LEAST_ROWS = 500  # from which the classes are worked out
 
 
-@saved("spelling", "singles pairs triples after_one after_two neighbours leanings classes openings class_odds")
+@saved(
+    "spelling",
+    "singles pairs triples after_one after_two neighbours leanings classes openings class_odds"
+    " stress_rates stress_odds",
+)
 class Spelling(NamedTuple):
     """Phone 0 stands for the edge of a word. The classes are 1 and 2, and a set of them is their bitwise or."""
 
@@ -38,18 +42,31 @@ class Spelling(NamedTuple):
     classes: Array
     openings: Array  # (2, 4): how many openings of utterances had each set of classes, and how many ended there
     class_odds: Array  # of a word with each set
+    stress_rates: Array  # each phone's mean stress
+    stress_odds: Array  # of a word with no primary stress, with one, and with more
 
     @classmethod
     def empty(cls) -> "Spelling":
         """Make the model of a listener who has met no phones."""
         one, two = np.zeros(0), np.zeros((0, 0))
         return cls(
-            one, two, CountTable.empty(), one, two, two, one, np.zeros(0, np.int64), np.zeros((2, 4)), np.ones(4)
+            one,
+            two,
+            CountTable.empty(),
+            one,
+            two,
+            two,
+            one,
+            np.zeros(0, np.int64),
+            np.zeros((2, 4)),
+            np.ones(4),
+            one,
+            np.ones(3),
         )
 
     def widened(self, more: int) -> "Spelling":
         """Make room for more phones."""
-        names = ("singles", "pairs", "after_one", "after_two", "neighbours", "leanings", "classes")
+        names = ("singles", "pairs", "after_one", "after_two", "neighbours", "leanings", "classes", "stress_rates")
         wider: dict[str, Any] = {name: np.pad(getattr(self, name), (0, more)) for name in names}
         return self._replace(**wider)
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from streamunits.lattice.rows import stress_of
 from streamunits.lexicon.activations import NEW, Search, Trellis, best_tiling, forward_backward
 from streamunits.lexicon.channel import Channel
 from streamunits.lexicon.dictionary import Dictionary, add_usage, create, extend_key, is_crowded, look_up, refresh
@@ -170,6 +171,9 @@ def add_shares(
             column = dictionary.columns[c]
             column.visits = max(column.visits + column_weight * entry.visit, 0.0)
             column.onsets += amount * row.onset
+            if row.stress:
+                column.marked = max(column.marked + amount, 0.0)
+                column.stress = min(max(column.stress + amount * stress_of(row), 0.0), column.marked)
             for i in range(row.size):
                 change = amount * row.posteriors[i]
                 count = counts[c, row.phones[i]] + change

@@ -1,6 +1,5 @@
 """`streamunits decode`: write each utterance's lattice and best path."""
 
-from dataclasses import replace
 from pathlib import Path
 
 from streamunits.errors import InputError
@@ -31,7 +30,7 @@ def decode(listener: Listener, out: Path, overwrite: bool = False, lattices: str
                 (folder / "lattices" / f"{file_name(heard.id)}.slf").write_text(to_slf(lattice, heard.id), "utf-8")
                 continue
             if heard.id.rpartition("-")[0] == listener.account.stream:  # a piece of a stream has a clock of its own
-                lattice = replace(lattice, node_seconds=lattice.node_seconds - lattice.node_seconds[0])
+                lattice = lattice.shifted(-lattice.node_seconds[0])
             numbers |= {phone: number for number, phone in enumerate(lattice.phones, 1)}
             with (folder / "lattices.lat").open("a", encoding="utf-8") as archive:
                 archive.write(to_kaldi(lattice, heard.id, numbers))

@@ -64,7 +64,9 @@ class Run:
     ) -> Listener:
         """Hear new inputs with the model that was learned with, unless `given` says otherwise."""
         hearing = {
-            name: self.settings[name] for name in ("model", "adapt", "teach", "encoder") if name in self.settings
+            name: self.settings[name]
+            for name in ("model", "adapt", "teach", "encoder", "stress")
+            if name in self.settings
         }
         if given.get("model", hearing.get("model")) != hearing.get("model"):
             hearing.pop("encoder", None)
@@ -115,7 +117,7 @@ def resume(
     with holding(out):
         run = Run.load(out)
         fixed = run.learner.settings() | {"clips": run.clips is not None}
-        fixed |= {name: run.settings[name] for name in ("adapt", "teach", "encoder") if name in run.settings}
+        fixed |= {name: run.settings[name] for name in ("adapt", "teach", "encoder", "stress") if name in run.settings}
         if name := next((name for name in given if name in fixed and given[name] != fixed[name]), None):
             raise InputError(f"{out}: was learned with {name} = {fixed[name]}, which cannot change to {given[name]}")
         reading = {

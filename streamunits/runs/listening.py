@@ -58,7 +58,8 @@ class Listener:
     """Iterating over it hears each input once, in order. An input that cannot be heard is skipped and listed.
 
     `reading` has the fields of `Reading`. `teach` says whether `be_taught_by` has any effect; by default it
-    does wherever that helps.
+    does wherever that helps. `stress` says whether stress is heard; by default it is in transcripts that mark it, and
+    not in audio.
     """
 
     def __init__(
@@ -69,6 +70,7 @@ class Listener:
         encoder: str | None = None,
         watcher: Watcher | None = None,
         teach: bool | None = None,
+        stress: bool | None = None,
         **reading: Any,
     ) -> None:
         if isinstance(inputs, str | PathLike):
@@ -80,10 +82,10 @@ class Listener:
         self._skipped_before: set[Skipped] = set()  # by the run that this one resumes
         self.utterances = [item for item in self.items if isinstance(item, Utterance)]
         require_inventory(len({phone for utterance in self.utterances for phone in utterance.phones or ()}))
-        self.settings: dict[str, Any] = {"inputs": list(map(str, inputs)), **asdict(self.reading)}
+        self.settings: dict[str, Any] = {"inputs": list(map(str, inputs)), **asdict(self.reading), "stress": stress}
         self.recognizer = None
         if any(utterance.is_audio for utterance in self.utterances):
-            self.recognizer = Recognizer(model, adapt, encoder)
+            self.recognizer = Recognizer(model, adapt, encoder, stress=bool(stress))
             self.settings |= {"model": str(model), "model_sha256": AcousticModel.digest(model), "encoder": encoder}
             self.settings |= {"adapt": adapt, "teach": adapt and is_taught(model, teach)}
         if any(utterance.phones for utterance in self.utterances):
@@ -198,7 +200,11 @@ class Listener:
 
     def _read(self, utterance: Utterance) -> Iterator[Heard]:
         try:
-            pieces = utterance.lattices() if utterance.lattices else cut_transcript(utterance.phones or ())
+            pieces = (
+                utterance.lattices()
+                if utterance.lattices
+                else cut_transcript(utterance.phones or (), stress=utterance.stress)
+            )
         except InputError as error:
             line = f", line {utterance.id.rpartition('-')[2]}" * bool(utterance.phones)
             raise (
@@ -207,6 +213,8 @@ class Listener:
         if not (set(utterance.phones or ()) - {SILENCE} or any(piece.best_path() for piece in pieces)):
             raise _Silent(f"{utterance.path} ({utterance.id}): silent, it has no phones")
         self._hash(utterance)
+        if self.settings["stress"] is False:
+            pieces = [piece.with_stress(None) for piece in pieces]
         before, start = self.account.seconds, float(pieces[0].node_seconds[0])
         self.account.seconds += float(pieces[-1].node_seconds[-1]) - start
         yield Heard(self.account.unique_id(utterance.id), pieces, utterance, 0.0, before - start)

@@ -298,7 +298,9 @@ class Transcript(Corpus):
     def material(self, places: Places, rng: random.Random, edition: int = 0) -> Material:
         lines = read_whole(places.corpus(self.file), self.format)
         said = [
-            Said(tuple(map("".join, line.spelled)), phones=line.phones, id=line.id) for line in lines if line.spelled
+            Said(tuple(map("".join, line.spelled)), phones=line.phones, stress=line.stress, id=line.id)
+            for line in lines
+            if line.spelled
         ]
         vocabulary = {"".join(word): [word] for line in lines for word in line.spelled or ()}
         if not said:

@@ -31,6 +31,7 @@ class Hearing(Table):
     model: str = "classic"
     adapt: bool = True
     teach: bool | None = None  # whether a learner's words teach its recogniser; by default, where that helps
+    stress: bool | None = None  # by default it is heard in phones that mark it, and in speech of a language that does
     speaker_ids: bool = True
     pool: bool = False  # decode the corpus once, in its own order, and let trials sample the lattices
 
@@ -46,6 +47,7 @@ class Hearing(Table):
 
     def in_form(self, lattice: Lattice) -> Lattice:
         """Return a lattice as the learners get it."""
+        lattice = lattice.with_stress(None) if self.stress is False else lattice
         return lattice.pruned(2.0) if self.form == "best_path" else lattice
 
     def decodes(self, said: Said) -> bool:
@@ -64,7 +66,7 @@ class Hearing(Table):
         """Sum up all that the recogniser's lattices depend on, but the order."""
         sounds = [(said.speaker, list(map(_identity, said.sounds))) for said in material.said if self.decodes(said)]
         model = self.form != "phones" and AcousticModel.digest(self.model_file(places))
-        return digest(sounds, model, self.adapt, self.speaker_ids, versions()["streamunits"])
+        return digest(sounds, model, self.adapt, self.stress, self.speaker_ids, versions()["streamunits"])
 
     def hears_arpabet(self, places: Places) -> bool:
         """Say whether CMUdict's pronunciations can be compared with what is heard."""

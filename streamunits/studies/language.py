@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from functools import cache
-from itertools import chain, cycle, islice
+from itertools import chain, cycle, islice, repeat
 from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field
@@ -15,6 +15,7 @@ from streamunits.corpora.synthesis import FlatSpeech
 from streamunits.errors import InputError
 from streamunits.experiments import items, languages
 from streamunits.experiments.languages import Syllables
+from streamunits.formats.labels import is_vowel
 from streamunits.formats.transcripts import split_characters
 from streamunits.studies.corpus import Corpus, Drawn, Lengths, Material, Responding, arpabet
 from streamunits.studies.settings import Count, Places, Seconds, Table
@@ -74,6 +75,7 @@ class Artificial(Corpus):
     syllable_seconds: Annotated[float, Field(ge=0.05, le=5)] = 0.25
     voice: str = "flite:slt"
     sounds: dict[str, str] = {}
+    stress: Literal["first", "second", "penultimate", "last"] | None = None  # the syllable of each word that has it
 
     def _material(
         self,
@@ -91,16 +93,31 @@ class Artificial(Corpus):
             english=False,
             ordered=True,
             named=named,
-            choices=tuple((said((target,), 0), said((foil,), 0)) for target, foil in pairs),
+            choices=tuple((said((target,), 0, False), said((foil,), 0, False)) for target, foil in pairs),
             response=test.metric,
             sounds=_SOUNDS | self.sounds,
         )
 
-    def _said(self, words: tuple[Syllables, ...], pause: float) -> Said:
+    def _said(self, words: tuple[Syllables, ...], pause: float, stressed: bool = True) -> Said:
+        """A test item is not `stressed`, so that it does not sound like a word by its stress alone."""
         phones = tuple(phone for word in words for syllable in word for phone in split_characters(syllable))
         seconds, sounds = self.syllable_seconds * sum(map(len, words)), _SOUNDS | self.sounds
-        speech = FlatSpeech(" ".join(arpabet(phones, sounds)), self.voice, len(phones) / seconds)
-        return Said(tuple(map("".join, words)), self.voice, (speech,), phones, len(phones) / seconds, pause)
+        stress = tuple(chain(*map(self._stress, words))) if self.stress and stressed else None
+        spoken = (
+            phone + "1" * degree for phone, degree in zip(arpabet(phones, sounds), stress or repeat(0), strict=False)
+        )
+        speech = FlatSpeech(" ".join(spoken), self.voice, len(phones) / seconds)
+        return Said(
+            tuple(map("".join, words)), self.voice, (speech,), phones, len(phones) / seconds, pause, stress=stress
+        )
+
+    def _stress(self, word: Syllables) -> list[int]:
+        """Return the degree of each phone. It is 1 for the first vowel of one syllable, or else for its last phone."""
+        place = {"first": 0, "second": 1, "penultimate": len(word) - 2, "last": len(word) - 1}[self.stress or "first"]
+        syllables = list(map(split_characters, word))
+        own = syllables[place := min(max(place, 0), len(word) - 1)]
+        vowel = next((at for at, letter in enumerate(own) if is_vowel(self.sounds.get(letter, letter))), len(own) - 1)
+        return [int((number, at) == (place, vowel)) for number, part in enumerate(syllables) for at in range(len(part))]
 
 
 class Language(Lexis, Drawn, Artificial):

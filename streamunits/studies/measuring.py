@@ -188,10 +188,9 @@ class Measurer:
             )
         elif material.pointing and learner.gives("comprehension"):
             advantages = list(map(self._pointing_advantages, material.pointing))
-            # A learner's own temperature is on the scale of its familiarity.
             outcome.items, rule = (
                 [(item.label, "") for item in material.pointing],
-                learner.choice_rule() | {"temperature": 1.0},
+                learner.choice_rule(among_things=True),
             )
         else:
             return {}

@@ -79,7 +79,7 @@ class Presenter:
             most_seconds, butted = most_seconds - heard.seconds, one.pause == 0
             if self.teacher and learned:
                 for piece in heard.pieces:
-                    self.teacher.learn_one(piece, dict(one.referents))
+                    self.teacher.learn_one(self.hearing.in_form(piece), dict(one.referents))
             if heard.pieces:
                 latest = heard.pieces
             elif one.pause is not None:
@@ -120,6 +120,7 @@ class Presenter:
     def _decode(self, one: Said, most_seconds: float) -> Heard:
         samples = np.concatenate([samples_of(sound, self.places.cache) for sound in one.sounds])
         speaker = one.speaker if self.hearing.speaker_ids else None
+        self._recognizer.stress = one.stress is not None if self.hearing.stress is None else self.hearing.stress
         pieces = _until(self._recognizer.stream(samples, speaker=speaker), most_seconds)
         if pieces and one.pause is not None and isinstance(one.sounds[0], FlatSpeech):
             # flite puts a silence of its own at each end, which would be added to the experiment's pause.
@@ -147,7 +148,7 @@ def samples_of(sound: Speech | Utterance, cache: Cache) -> Array:
 def _joined(parts: list[Heard]) -> Heard:
     *starts, seconds = accumulate((part.seconds for part in parts), initial=0.0)
     pairs = zip(parts, starts, strict=True)
-    pieces = [replace(own, node_seconds=own.node_seconds + start) for part, start in pairs for own in part.pieces]
+    pieces = [own.shifted(start) for part, start in pairs for own in part.pieces]
     return Heard([as_one(filled(pieces, seconds))] if pieces else [], seconds)
 
 
@@ -176,12 +177,14 @@ def _given(one: Said, material: Material, pause: float) -> tuple[Sequence[Lattic
     if not one.phones and (unknown := set(one.words) - material.vocabulary.keys()):
         raise InputError(f"there is no pronunciation of {min(unknown)!r}, so its phones cannot be given")
     phones = one.phones or tuple(phone for word in one.words for phone in material.vocabulary[word][0])
-    return _transcript(phones, one.phones_per_second, pause), len(phones) / one.phones_per_second
+    return _transcript(phones, one.phones_per_second, pause, one.stress), len(phones) / one.phones_per_second
 
 
 @lru_cache(maxsize=8192)  # an artificial language has few different sentences, and a fit hears them many times
-def _transcript(phones: tuple[str, ...], phones_per_second: float, pause: float) -> Sequence[Lattice]:
-    *pieces, last = cut_transcript(phones, phones_per_second)
+def _transcript(
+    phones: tuple[str, ...], phones_per_second: float, pause: float, stress: tuple[int, ...] | None
+) -> Sequence[Lattice]:
+    *pieces, last = cut_transcript(phones, phones_per_second, stress)
     return (*pieces, ending_at(last, len(phones) / phones_per_second + pause))
 
 

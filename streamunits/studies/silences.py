@@ -31,7 +31,7 @@ def filled(pieces: Sequence[Lattice], seconds: float) -> list[Lattice]:
 
 def between(pieces: Sequence[Lattice], start: float, end: float) -> list[Lattice]:
     """Start the clock at `start`, and shrink whatever lies before that or after `end` to no time at all."""
-    return [replace(piece, node_seconds=piece.node_seconds.clip(start, end) - start) for piece in pieces]
+    return [replace(piece, node_seconds=piece.node_seconds.clip(start, end)).shifted(-start) for piece in pieces]
 
 
 def as_one(pieces: Sequence[Lattice]) -> Lattice:

@@ -150,7 +150,7 @@ class Stimuli(StimulusList, Pronounced):
             return _Stimulus(
                 utterance, replace(said, sounds=(utterance,)), utterance.start_seconds, utterance.end_seconds
             )
-        said = replace(said, spelled=utterance.spelled)
+        said = replace(said, spelled=utterance.spelled, stress=utterance.stress)
         if not utterance.lattices:
             return _Stimulus(
                 utterance, replace(said, phones=utterance.phones, phones_per_second=self.phones_per_second), 0.0, None

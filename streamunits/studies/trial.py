@@ -141,7 +141,7 @@ def _material(corpus: Corpus, places: Places, seed: int | str, edition: int, in_
 
 @lru_cache(maxsize=4)
 def _fingerprint(material: Material, hearing: Hearing, places: Places) -> str:
-    truth = [(said.words, None if said.joined else said.times()) for said in material.said]
+    truth = [(said.words, said.stress, None if said.joined else said.times()) for said in material.said]
     return digest(hearing.fingerprint(material, places), material.vocabulary, material.contents, truth)
 
 

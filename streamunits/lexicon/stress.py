@@ -1,0 +1,87 @@
+"""What stress says about words, as the learner finds out from the words that it has cut out itself.
+
+It starts with no expectation. It counts how far its words' edges lie from the nearest stresses, and how many stresses
+its words have, each against what it would find at places that were chosen at random.
+"""
+
+import numpy as np
+
+from streamunits.lattice.rows import PRIMARY, stress_of
+from streamunits.lexicon.activations import NOISE
+from streamunits.lexicon.spelling import Spelling
+from streamunits.numerics import Array, ordered_kernel
+from streamunits.state import saved
+
+_REACH = 4  # phones; a stress that is further away, or none, is one more case
+_PRIOR_WORDS = 5.0  # that told it nothing
+_SIZE_POWER = 2.0  # its own words include phrases, so they understate how seldom a word has two stresses
+
+
+@saved("stress", "by_phone edges sizes")
+class Stress:
+    """The last axis of `edges` and of `sizes` has what the words had, and then what chance would have given."""
+
+    def __init__(self) -> None:
+        self.by_phone = np.zeros((2, 0))  # each phone's summed stress, and its rows
+        self.edges = np.zeros((2, _REACH + 1, 2))  # by the distance to a word's first stress, and from its last
+        self.sizes = np.zeros((3, 2))  # words with no primary stress, with one, and with more
+
+    def hear(self, rows: Array, spelling: Spelling) -> None:
+        """Count how often each phone is stressed."""
+        if (more := len(spelling.stress_rates) - self.by_phone.shape[1]) > 0:
+            self.by_phone = np.pad(self.by_phone, ((0, 0), (0, more)))
+        _count_phones(rows, self.by_phone)
+        spelling.stress_rates[:] = (self.by_phone[0] + 0.1) / (self.by_phone[1] + 1)
+
+    def junction_odds(self, rows: Array) -> Array:
+        """Return the factor by which stress changes the odds of a junction before each row."""
+        before, after = _ratios(self.edges)
+        distances = _distances(rows)
+        return np.where(rows["onset"] & (rows["stress"] > 0), before[distances[0, :-1]] * after[distances[1, :-1]], 1)
+
+    def learn(self, rows: Array, tiling: Array, spelling: Spelling, weight: float = 1.0) -> None:
+        """Count the words of a tiling."""
+        if rows["stress"].all():
+            _count_words(rows, tiling, _distances(rows), self.edges, self.sizes, weight)
+            spelling.stress_odds[:] = (_ratios(self.sizes) / _ratios(self.sizes)[1]) ** _SIZE_POWER
+
+
+def _ratios(counts: Array) -> Array:
+    return (counts[..., 0] + _PRIOR_WORDS) / (counts[..., 1] + _PRIOR_WORDS)
+
+
+@ordered_kernel
+def _count_phones(rows: Array, by_phone: Array) -> None:
+    for row in rows:
+        if row.stress:
+            by_phone[0, row.best] += stress_of(row)
+            by_phone[1, row.best] += 1
+
+
+@ordered_kernel
+def _distances(rows: Array) -> Array:
+    """Return, for each place between rows, the phones before the next primary stress, and those after the last."""
+    distances = np.full((2, len(rows) + 1), _REACH)
+    for t, row in enumerate(rows):
+        distances[1, t + 1] = 0 if row.stress == PRIMARY else min(distances[1, t] + row.onset, _REACH)
+    for t in range(len(rows) - 1, -1, -1):
+        distances[0, t] = 0 if rows[t].stress == PRIMARY else min(distances[0, t + 1] + rows[t].onset, _REACH)
+    return distances
+
+
+@ordered_kernel
+def _count_words(rows: Array, tiling: Array, distances: Array, edges: Array, sizes: Array, weight: float) -> None:
+    n, so_far = len(rows), np.zeros(len(rows) + 1, np.int64)
+    for t, row in enumerate(rows):
+        so_far[t + 1] = so_far[t] + (row.onset and row.stress == PRIMARY)
+    for span in tiling:
+        if span.unit != NOISE:
+            length = span.end - span.start
+            edges[0, distances[0, span.start], 0] += weight
+            edges[1, distances[1, span.end], 0] += weight
+            sizes[min(so_far[span.end] - so_far[span.start], 2), 0] += weight
+            for t in range(n):
+                edges[0, distances[0, t], 1] += weight / n
+                edges[1, distances[1, t + 1], 1] += weight / n
+            for t in range(n - length + 1):
+                sizes[min(so_far[t + length] - so_far[t], 2), 1] += weight / (n - length + 1)
