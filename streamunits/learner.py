@@ -44,8 +44,9 @@ HUMAN: dict[str, Any] = {
     "temperature": 0.27,
     "lapse": 0.2,
     "smoothing": 3.0,
-    "referent_prior": 0.51,
-    "referent_half_life": 160.0,
+    "referent_prior": 0.34,
+    "referent_half_life": 140.0,
+    "referent_temperature": 1.2,
 }
 
 

@@ -49,13 +49,9 @@ def with_heard_stress(lattice: Lattice, samples: Array, start_seconds: float) ->
 
 
 def _contours(samples: Array) -> tuple[Array, Array, Array]:
-    """Return each frame's power, its pitch in hertz, and how periodic it is. The power plays down a nasal's low hum."""
+    """Return each frame's power, its pitch in hertz, and how periodic it is."""
     windows = sliding_window_view(np.pad(quarter_rate(samples), _WINDOW // 2), _WINDOW)[::_STEP]
     windows = windows - windows.mean(axis=1, keepdims=True)
     lags = fft.irfft(np.square(np.abs(fft.rfft(windows, 2 * _WINDOW))))
     best = lags[:, _PITCH_LAGS].argmax(axis=1) + _PITCH_LAGS.start
-    return (
-        np.square(np.diff(windows)).sum(axis=1),
-        RATE / 4 / best,
-        lags[np.arange(len(lags)), best] / (lags[:, 0] + 1e-30),
-    )
+    return lags[:, 0], RATE / 4 / best, lags[np.arange(len(lags)), best] / (lags[:, 0] + 1e-30)

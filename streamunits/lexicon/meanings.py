@@ -21,7 +21,8 @@ NAMING = 0.25  # the entry of W from which a unit is said to name a thing
 _NAMER = np.dtype([("serial", "i8"), ("tokens", "f8"), ("total", "f8")], align=True)
 _CANDIDATES = 64  # the units that are kept for each thing
 _PRIOR_TOKENS = 4.0  # of each unit, which explained nothing
-_UNNAMED = 0.1  # the background explains a thing by this times the share of scenes that have it
+_UNNAMED = 0.1  # the background explains a thing by this times the odds that it is in view
+_PRIOR_SCENES = 10  # which lacked the thing, for those odds
 _WEIGHT = 3.0  # of the referent rows' log-likelihood in H, beside the phones'
 
 
@@ -39,7 +40,7 @@ class Scene(NamedTuple):
     weight: float = 0.0  # to which those have faded
 
 
-@saved("meanings", "prior numbers seen n_scenes candidates serials counts namers scenes")
+@saved("meanings", "prior numbers seen n_scenes candidates serials counts together namers scenes")
 class Meanings:
     """The rows are sparse: each thing keeps the units that have had the most of it.
 
@@ -49,9 +50,10 @@ class Meanings:
     def __init__(self, prior: float) -> None:
         self.prior, self.n_scenes = prior, 0
         self.numbers: dict[str, int] = {}
-        self.seen = np.zeros(0)  # each thing's summed salience
+        self.seen = np.zeros(0)  # the scenes that had each thing
         self.candidates, self.serials = np.zeros((2, 0, _CANDIDATES), np.int64)
-        self.counts = np.zeros((0, _CANDIDATES))
+        self.counts = np.zeros((0, _CANDIDATES))  # each candidate's shares of the thing
+        self.together = np.zeros((0, _CANDIDATES))  # and its tokens while the thing was in view
         self.namers = np.zeros(0, _NAMER)  # by the unit's number
         self.scenes: dict[int, Scene] = {}  # those that may be replayed
 
@@ -72,9 +74,9 @@ class Meanings:
             self.seen = np.pad(self.seen, (0, more))
             rows = ((0, more), (0, 0))
             self.candidates, self.serials = np.pad(self.candidates, rows), np.pad(self.serials, rows)
-            self.counts = np.pad(self.counts, rows)
+            self.counts, self.together = np.pad(self.counts, rows), np.pad(self.together, rows)
         scene = self.look(referents)
-        self.seen[scene.things] += scene.saliences
+        self.seen[scene.things] += 1
         self.n_scenes += 1
         return scene
 
@@ -89,7 +91,8 @@ class Meanings:
     def learn(self, scene: Scene, tokens: Sequence[Array], units: Array, weight: float = 1.0) -> Scene:
         """Divide a scene among its episodes' `tokens`, and add the shares to W by `weight`."""
         numbers, amounts = _amounts(np.concatenate(tokens), units)
-        background = np.square(_UNNAMED * self.seen[scene.things] / self.n_scenes)
+        seen = self.seen[scene.things]
+        background = np.square(_UNNAMED * seen / (self.n_scenes - seen + _PRIOR_SCENES))
         shares = _shares(self._tables(), units, scene.things, scene.saliences, numbers, amounts, background, self.prior)
         scene = Scene(*scene[:2], len(tokens), numbers, units["serial"][numbers], amounts, shares, weight)
         self._add(scene, units, weight)
@@ -102,6 +105,7 @@ class Meanings:
     def fade(self, factor: float) -> None:
         """Make all that has been learned weigh less."""
         self.counts *= factor
+        self.together *= factor
         for name in ("tokens", "total"):
             self.namers[name] *= factor
         self.scenes = {number: own._replace(weight=own.weight * factor) for number, own in self.scenes.items()}
@@ -110,16 +114,18 @@ class Meanings:
         """Forget which shares came from any other scenes."""
         self.scenes = {number: self.scenes[number] for number in numbers if number in self.scenes}
 
-    def entries(self, units: Array) -> tuple[Array, Array, Array]:
-        """Return the things, the units and the values of the entries of W."""
-        things, places = np.nonzero((self.counts > 0) & (units["serial"][self.candidates] == self.serials))
-        numbers = self.candidates[things, places]
-        return things, numbers, self.counts[things, places] / (self.namers["tokens"][numbers] + _PRIOR_TOKENS)
-
     def named(self, units: Array) -> dict[int, dict[str, float]]:
-        """Return the things that each unit names, the strongest first."""
-        names, found, (things, numbers, values) = list(self.numbers), dict[int, dict[str, float]](), self.entries(units)
-        for place in np.argsort(-values, kind="stable")[: np.count_nonzero(values >= NAMING)]:
+        """Return the things that each unit names, with their entries of W, the strongest first.
+
+        A word that means nothing may take up a thing that is often there. So the thing must also be absent less than
+        half as often as usual while the unit is heard.
+        """
+        things, places = np.nonzero((self.counts > 0) & (units["serial"][self.candidates] == self.serials))
+        tokens = self.namers["tokens"][numbers := self.candidates[things, places]]
+        values = self.counts[things, places] / (tokens + _PRIOR_TOKENS)
+        telling = 2 * self.together[things, places] > tokens * (1 + 1e-6 + self.seen[things] / self.n_scenes)
+        names, found = list(self.numbers), dict[int, dict[str, float]]()
+        for place in sorted(np.flatnonzero(telling & (values >= NAMING)), key=lambda place: -values[place]):
             found.setdefault(int(numbers[place]), {})[names[things[place]]] = float(values[place])
         return found
 
@@ -135,7 +141,17 @@ class Meanings:
     def _add(self, scene: Scene, units: Array, weight: float) -> None:
         if len(self.namers) < len(units):
             self.namers = np.append(self.namers, np.zeros(len(units) - len(self.namers), _NAMER))
-        _add(self._tables(), units, scene.things, scene.units, scene.serials, scene.amounts, scene.shares, weight)
+        _add(
+            self._tables(),
+            self.together,
+            units,
+            scene.things,
+            scene.units,
+            scene.serials,
+            scene.amounts,
+            scene.shares,
+            weight,
+        )
 
 
 _Tables = tuple[Array, Array, Array, Array]
@@ -199,6 +215,7 @@ def _shares(
 @ordered_kernel
 def _add(
     tables: _Tables,
+    together: Array,
     units: Array,
     things: Array,
     numbers: Array,
@@ -231,9 +248,11 @@ def _add(
                 if least:
                     namers[candidates[thing, place]].total -= least
                 candidates[thing, place], serials[thing, place], counts[thing, place] = number, own[j], 0.0
+                together[thing, place] = 0.0
             change = max(change, -counts[thing, place])
             counts[thing, place] += change
             namer.total += change
+            together[thing, place] = max(together[thing, place] + weight * amounts[j], 0.0)
 
 
 @ordered_kernel
