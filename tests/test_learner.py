@@ -11,7 +11,7 @@ from oracles import noisy_strings
 import streamunits as su
 from streamunits.evaluation import map_units, word_error_rate
 from streamunits.lattice import count_vector
-from streamunits.lexicon.growing import GrowingUnits
+from streamunits.lexicon.model import Model
 from streamunits.nmf.dictionary import SparseDictionary
 
 WORDS = ["k a t", "d ɔ ɡ i", "b ɛ r", "m a m i", "ʃ u", "p l e n"]
@@ -92,15 +92,15 @@ def test_with_w_scrambled_segment_falls_to_chance_at_once():
 
 @either_rank
 def test_with_w_frozen_nothing_is_learned(monkeypatch, n_units):
-    learner, update = su.Learner(n_units), GrowingUnits._update
+    learner, update = su.Learner(n_units), Model.learn
 
-    def update_all_but_w(units, episode):
-        chart = update(units, episode)
-        units.model.dictionary.counts[:] = 0
-        units.model.refresh(units.model.dictionary.living(), reindex=False)
+    def update_all_but_w(model, *arguments, **options):
+        chart = update(model, *arguments, **options)
+        model.dictionary.counts[:] = 0
+        model.refresh(model.dictionary.living(), reindex=False)
         return chart
 
-    monkeypatch.setattr(GrowingUnits, "_update", update_all_but_w)
+    monkeypatch.setattr(Model, "learn", update_all_but_w)
     monkeypatch.setattr(su.OnlineNMF, "learn_episode", lambda *_: None)
     for words in sentences(100):
         learner.learn_one(lattice(words))
@@ -163,7 +163,7 @@ def test_the_learner_and_recogniser_cannot_reach_words_or_lexicons():
 
 def test_imports_point_down_even_inside_functions():
     floors = [
-        {"errors", "files", "lanes", "products", "numerics", "state", "symbols"},
+        {"errors", "files", "lanes", "products", "numerics", "state", "symbols", "referents", "drawing"},
         {"audio", "features", "acoustic", "lattice", "nmf"},
         {"decoder", "adaptation", "lexicon"},
         {"recognizer", "learner", "migration"},
@@ -178,7 +178,9 @@ def test_imports_point_down_even_inside_functions():
     root = Path(su.__file__).parent
     for path in root.rglob("*.py"):
         own = floor[Path(path.relative_to(root).parts[0]).stem]
-        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+        tree = ast.parse(path.read_text("utf-8"))
+        tree.body = [node for node in tree.body if not ast.unparse(node).startswith("if TYPE_CHECKING")]  # never run
+        for node in ast.walk(tree):
             names = (
                 [node.module]
                 if isinstance(node, ast.ImportFrom)

@@ -70,9 +70,11 @@ def test_the_choice_rule_is_optional_and_checked():
 
 
 def test_measures_that_cannot_be_taken_are_named_with_the_reason():
-    assert not CheckedLearner(su.Learner()).missing() and not CheckedLearner(baselines.Parser()).missing()
+    assert not CheckedLearner(su.Learner()).missing()
+    assert list(CheckedLearner(baselines.Parser()).missing()) == ["comprehension"]
     assert model(segment=[]).missing() == {
         "choices": "Mine has no familiarity(lattice)",
+        "comprehension": "Mine has no meaning(lattice)",
         "units": "Mine has no units()",
         "labelling": "Mine has no units()",
     }

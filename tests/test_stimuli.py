@@ -238,7 +238,7 @@ def test_after_english_phones_a_languages_letters_are_the_phones_that_they_stand
 def test_the_recogniser_goes_on_from_the_prior_and_hears_no_more_of_it_than_the_learner(lab, clips, talk):
     lab.write({"talk.wav": talk, "x.wav": clips[5][1]})
     lab.run('exposure = ["talk.wav", "x.wav"]')
-    whole, prior = lab.learned, 'prior = { kind = "stimuli", exposure = "talk.wav" }\n'
+    whole, prior = lab.learned, 'prior = { kind = "stimuli", exposure = "talk.wav", rest = 0 }\n'
     lab.run('exposure = "x.wav"', prior)
     assert lab.learned == whole
     lab.run('exposure = "x.wav"', prior.replace(" }", ", seconds = 0.1 }"))

@@ -28,7 +28,7 @@ def choice_probability(target: ArrayLike, foil: ArrayLike, temperature: ArrayLik
 def target_chance(advantages: ArrayLike, temperature: ArrayLike, lapse: ArrayLike = 0.0) -> Array:
     """The same rule among any number of foils. The last axis has the target's advantage over each, or infinity.
 
-    >>> target_chance([[0, 0, 0], [0, np.inf, np.inf]], 1).tolist()
+    >>> target_chance([[0, 0, 0], [0, np.inf, np.inf]], 1).round(9).tolist()
     [0.25, 0.5]
     """
     chance = expit(-np.logaddexp.reduce(np.negative(advantages) / np.expand_dims(temperature, -1), axis=-1))
