@@ -38,11 +38,11 @@ MOST_GROWN = 100_000
 _A_LATTICE = "a Lattice, as from Recognizer.stream or Lattice.from_phones"
 # All but the smoothing were fitted, by simulations/people/fit.toml and simulations/kachergis/study.toml.
 HUMAN: dict[str, Any] = {
-    "attention": 25.0,
-    "half_life": 30000.0,
-    "blur": 2.0,
-    "temperature": 0.27,
-    "lapse": 0.2,
+    "attention": 19.0,
+    "half_life": 2600.0,
+    "blur": 1.78,
+    "temperature": 0.239,
+    "lapse": 0.206,
     "smoothing": 3.0,
     "referent_prior": 0.34,
     "referent_half_life": 140.0,
