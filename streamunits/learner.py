@@ -221,7 +221,7 @@ class Learner:
     def familiarity(self, lattice: Lattice) -> float:
         """Return the log of the tokens that the learner remembers of a test item as a single word, smoothed."""
         require_kind(_A_LATTICE, lattice, Lattice)
-        return math.log(remembered_tokens(self._recognising(), self._rows(lattice), self.blur) + self.smoothing)
+        return math.log(remembered_tokens(self._recognising(), self._rows(lattice), self.blur, self.smoothing))
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write all that the learner knows. The one that `load` returns carries on exactly as this one would."""

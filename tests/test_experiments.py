@@ -199,7 +199,7 @@ def test_brent_is_segmented_in_one_causal_pass(corpora, run, tmp_path):
 
 
 def test_a_word_is_more_familiar_than_a_part_word_and_that_than_a_non_word():
-    learner = su.Learner(smoothing=1, blur=1.6)
+    learner = su.Learner(smoothing=1)
     for said in material(words=INFANTS, tokens=180, sentence=4).said:
         learner.learn_one(su.Lattice.from_phones(said.phones))
     word, part, none, unheard = (

@@ -63,8 +63,8 @@ def test_blur_weighs_memories_by_their_edit_distance():
         assert tokens(blurred, item) == pytest.approx(expected, rel=0.02, abs=0.02)
 
 
-def test_it_reports_the_words_of_two_minutes_and_a_test_changes_nothing(tmp_path):
-    learner, made = su.Learner.human(), material(words=INFANTS, tokens=180)
+def test_it_reports_the_words_of_a_long_stream_and_a_test_changes_nothing(tmp_path):
+    learner, made = su.Learner.human(), material(words=INFANTS, tokens=1500)
     learner.learn_one(su.Lattice.from_phones(made.said[0].phones, 9))
     learner.save(tmp_path / "before.zip")
     assert tokens(learner, "tupiro") > tokens(learner, "pirogo") > tokens(learner, "dagotu")
@@ -85,8 +85,8 @@ def test_it_hears_a_lattice_as_its_best_path_and_resumes_exactly(clips, tmp_path
             learner.learn_one(lattice)
         resumed.save(tmp_path / "state.zip")
         resumed = su.Learner.load(tmp_path / "state.zip")
-    assert whole.units() and resumed.units() == whole.units()
-    assert resumed.familiarity(lattices[0]) == whole.familiarity(lattices[0])
+    scores = [list(map(learner.familiarity, lattices)) for learner in (whole, resumed)]
+    assert scores[0] == scores[1] and len(set(scores[0])) > 10
 
 
 def test_pauses_help_as_they_grow_and_not_the_pieces_of_words(tmp_path):

@@ -54,11 +54,14 @@ def test_music_alone_gives_no_lattices_and_leaves_the_recognizer_as_it_was(model
     assert fingerprint(recognizer.stream(talk)) == fingerprint(su.Recognizer(model).stream(talk))
 
 
-def test_learn_says_where_it_passed_over_music(run, music, talk):
-    soundfile.write("day.wav", np.concatenate([talk, 0.05 * music[:480_000], np.zeros(16_000), talk]), 16_000)
+def test_learn_says_where_it_passed_over_music(run, talk):
+    tune = synthetic_music(240_000, np.random.default_rng(3))
+    soundfile.write(
+        "day.wav", np.concatenate([talk, np.zeros(16_000), 0.05 * tune / tune.std(), np.zeros(16_000), talk]), 16_000
+    )
     status, errors = run("learn", "day.wav", "--out", "out")
     [seconds] = re.findall(r"music, from ([\d.]+) s", Path("out/run.json").read_text())
-    assert status == 0 and "music" in errors and float(seconds) == pytest.approx(len(talk) / 16_000, abs=0.5)
+    assert status == 0 and "music" in errors and float(seconds) == pytest.approx(len(talk) / 16_000 + 1, abs=0.5)
 
 
 def test_speech_over_music_or_just_after_it_is_not_music(clips, music):

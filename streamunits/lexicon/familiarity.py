@@ -13,25 +13,58 @@ from streamunits.lexicon.prior import perfect_match
 from streamunits.lexicon.readout import LONGEST_WORD
 from streamunits.lexicon.shapes import read_columns
 from streamunits.numerics import Array, ordered_kernel
+from streamunits.symbols import feature_code
 
+_PARTS = 0.05  # of the smoothing, for each token that has all the item's parts
 _GAP_COST = 2.0  # of an insertion or a deletion, in substitutions
 _FARTHEST = 3.0  # times the blur; a unit that is further from the item counts for under 0.02%
 
 
-def remembered_tokens(model: Model, heard: PhoneRows, blur: float) -> float:
-    """Add up the units' tokens, each as far as its unit is like the whole item.
+def remembered_tokens(model: Model, heard: PhoneRows, blur: float, smoothing: float) -> float:
+    """Add up the units' tokens, each as far as its unit is like the whole item, and add the `smoothing`.
 
-    With a `blur`, a unit at an edit distance d counts for exp(−(d / blur)²). With none, it counts by its likelihood.
+    With a `blur`, a unit at an edit distance d counts for exp(−(d / blur)²). With none, it counts by its likelihood,
+    and the smoothing grows as far as the units have the item's parts.
     """
     rows, living, dictionary = model.encode(heard), model.dictionary.living(), model.dictionary
     if not (len(rows) and len(living)):
-        return 0.0
-    if not blur:
-        return float(dictionary.units["tokens"][living] @ _likeness(dictionary, model.channel, rows, living))
-    silence = model.channel.state[0]["silence"]
-    item = rows["best"][rows["onset"] & (rows["best"] != silence)]
-    distances = _distances(read_columns(dictionary, silence, living)[0], item, _FARTHEST * blur)
-    return float(dictionary.units["tokens"][living] @ np.exp(-np.square(distances / blur)))
+        return smoothing
+    tokens, silence = dictionary.units["tokens"][living], model.channel.state[0]["silence"]
+    item, strings = (
+        rows["best"][rows["onset"] & (rows["best"] != silence)],
+        read_columns(dictionary, silence, living)[0],
+    )
+    if blur:
+        return float(tokens @ np.exp(-np.square(_distances(strings, item, _FARTHEST * blur) / blur))) + smoothing
+    whole, parts = tokens @ _likeness(dictionary, model.channel, rows, living), tokens @ _overlaps(strings, item) ** 4
+    return float(whole + smoothing * (1 + _PARTS * parts))
+
+
+def _overlaps(strings: Array, item: Array) -> Array:
+    """Return Σ √(c w) over each string's counts and the item's, both scaled to sum to 1."""
+    own, theirs = _codes(item[None].astype(np.int64)), _codes(strings[:, : np.count_nonzero(strings.any(axis=0)) + 2])
+    features, counts = np.unique(own[own > 0], return_counts=True)
+    return _shared(theirs, features, counts) / np.sqrt(np.maximum((theirs > 0).sum(axis=1) * counts.sum(), 1))
+
+
+def _codes(strings: Array) -> Array:
+    """Return the `feature_code`s of each string's phones, pairs and pairs with one between, or 0 past its end."""
+    width = strings.shape[1]
+    reaches = [(strings[:, : max(width - reach, 0)], strings[:, reach:], reach) for reach in range(3)]
+    return np.hstack([feature_code(first, last, reach) * (last > 0) for first, last, reach in reaches])
+
+
+@ordered_kernel
+def _shared(codes: Array, features: Array, counts: Array) -> Array:
+    """Return Σ √(c w) for each row of `codes`, where w counts a feature in the row and c in the item."""
+    sums = np.zeros(len(codes))
+    for i in range(len(codes)):
+        for j, feature in enumerate(features):
+            found = 0
+            for place in range(codes.shape[1]):
+                found += codes[i, place] == feature
+            sums[i] += np.sqrt(found * counts[j])
+    return sums
 
 
 @ordered_kernel
