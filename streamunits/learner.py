@@ -44,7 +44,7 @@ HUMAN: dict[str, Any] = {
     "temperature": 0.239,
     "lapse": 0.206,
     "smoothing": 3.0,
-    "referent_prior": 0.34,
+    "referent_prior": 0.32,
     "referent_half_life": 140.0,
     "referent_temperature": 1.2,
 }

@@ -61,7 +61,7 @@ def test_learn_says_where_it_passed_over_music(run, talk):
     )
     status, errors = run("learn", "day.wav", "--out", "out")
     [seconds] = re.findall(r"music, from ([\d.]+) s", Path("out/run.json").read_text())
-    assert status == 0 and "music" in errors and float(seconds) == pytest.approx(len(talk) / 16_000 + 1, abs=0.5)
+    assert status == 0 and "music" in errors and 0 < float(seconds) - len(talk) / 16_000 <= 1
 
 
 def test_speech_over_music_or_just_after_it_is_not_music(clips, music):
