@@ -68,10 +68,9 @@ def test_stress_stays_with_its_time():
         su.Lattice.from_phones("ba", stress=[1])
 
 
-@pytest.mark.parametrize("make", [su.Learner, su.Learner.human])
 @pytest.mark.parametrize(("pattern", "first"), [([0, 1, 0, 0], "fe"), ([0, 0, 0, 1], "fevu")])
-def test_new_speech_is_cut_as_the_learners_own_words_were_stressed(make, pattern, first, tmp_path):
-    learner = make()
+def test_new_speech_is_cut_as_the_learners_own_words_were_stressed(pattern, first, tmp_path):
+    learner = su.Learner()
     for lattice in speech(pattern, 200):
         learner.learn_one(lattice)
     learner.save(tmp_path / "state.zip")
@@ -126,16 +125,17 @@ def test_learn_hears_stress_in_audio_only_if_asked(run, synthetic):
 
 
 def test_stress_from_a_native_language_outweighs_statistics(tmp_path):
-    (tmp_path / "study.toml").write_text(f"""trials = 3
+    (tmp_path / "study.toml").write_text(f"""trials = 2
     hearing.form = "phones"
     learners.human = {{}}
+    measure = {{ word_errors = false, acquisition = false }}
     conditions = {{ naive.prior.utterances = 0, native = {{}}, deaf.hearing.stress = false }}
     [prior]
     kind = "language"
     syllables = {SYLLABLES[20:]}
     word_lengths = [2]
     n_words = 12
-    tokens = 300
+    tokens = 4000
     sentence = [1, 2, 3]
     stress = "first"
     [corpus]

@@ -47,6 +47,7 @@ class ChunkingModel(Model):
         least_tokens=0.5,
     )
     search = Search(threshold=1.0, clean_beam=0.0)
+    stress_prior_words = 1500.0  # infants take months to trust stress, so a few minutes must not be enough
 
     def perceive(self, rows: PhoneRows) -> PhoneRows:
         """Keep only the best path. A faint memory grows only when the very same phones are heard again."""

@@ -30,6 +30,7 @@ class Model:
     """`vowels` are given or, if empty, worked out. `known_noise` is the rate at which the listener mishears."""
 
     settings, search = Settings(), Search()
+    stress_prior_words = 5.0
 
     def __init__(self, vowels: Sequence[str] = (), known_noise: float = 0.0) -> None:
         self.table, self.vowels, self.known_noise = PhoneTable(), list(vowels), known_noise
@@ -89,7 +90,7 @@ class Model:
         first = not self.channel.state[0]["rows"]
         tally(self.channel, encoded := self.encode(rows))
         if len(encoded) and encoded[0]["stress"]:
-            self.stress = self.stress or Stress()
+            self.stress = self.stress or Stress(self.stress_prior_words)
             self.stress.hear(encoded, self.spelling)
         if first:
             self.update()

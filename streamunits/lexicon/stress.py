@@ -13,15 +13,18 @@ from streamunits.numerics import Array, ordered_kernel
 from streamunits.state import saved
 
 _REACH = 4  # phones; a stress that is further away, or none, is one more case
-_PRIOR_WORDS = 5.0  # that told it nothing
 _SIZE_POWER = 2.0  # its own words include phrases, so they understate how seldom a word has two stresses
 
 
-@saved("stress", "by_phone edges sizes")
+@saved("stress", "prior_words by_phone edges sizes")
 class Stress:
-    """The last axis of `edges` and of `sizes` has what the words had, and then what chance would have given."""
+    """The last axis of `edges` and of `sizes` has what the words had, and then what chance would have given.
 
-    def __init__(self) -> None:
+    Both start with `prior_words`, which told it nothing.
+    """
+
+    def __init__(self, prior_words: float) -> None:
+        self.prior_words = prior_words
         self.by_phone = np.zeros((2, 0))  # each phone's summed stress, and its rows
         self.edges = np.zeros((2, _REACH + 1, 2))  # by the distance to a word's first stress, and from its last
         self.sizes = np.zeros((3, 2))  # words with no primary stress, with one, and with more
@@ -35,7 +38,7 @@ class Stress:
 
     def junction_odds(self, rows: Array) -> Array:
         """Return the factor by which stress changes the odds of a junction before each row."""
-        before, after = _ratios(self.edges)
+        before, after = self._ratios(self.edges)
         distances = _distances(rows)
         return np.where(rows["onset"] & (rows["stress"] > 0), before[distances[0, :-1]] * after[distances[1, :-1]], 1)
 
@@ -43,11 +46,10 @@ class Stress:
         """Count the words of a tiling."""
         if rows["stress"].all():
             _count_words(rows, tiling, _distances(rows), self.edges, self.sizes, weight)
-            spelling.stress_odds[:] = (_ratios(self.sizes) / _ratios(self.sizes)[1]) ** _SIZE_POWER
+            spelling.stress_odds[:] = (self._ratios(self.sizes) / self._ratios(self.sizes)[1]) ** _SIZE_POWER
 
-
-def _ratios(counts: Array) -> Array:
-    return (counts[..., 0] + _PRIOR_WORDS) / (counts[..., 1] + _PRIOR_WORDS)
+    def _ratios(self, counts: Array) -> Array:
+        return (counts[..., 0] + self.prior_words) / (counts[..., 1] + self.prior_words)
 
 
 @ordered_kernel
