@@ -83,7 +83,8 @@ def test_every_option_that_the_docs_name_exists():
     }
     for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
         named = set(re.findall(r"(?<![\w|-])--[a-z][a-z-]+", page.read_text("utf-8")))
-        assert named <= options | {"--help", "--extra", "--group", "--all-extras", "--only", "--music"}, page
+        of_simulations = {"--only", "--music", "--orders", "--fit"}
+        assert named <= options | of_simulations | {"--help", "--extra", "--group", "--all-extras"}, page
 
 
 def test_the_commands_defaults_are_the_librarys():
