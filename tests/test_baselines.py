@@ -162,7 +162,7 @@ def test_an_utterance_is_segmented_anew_once_it_has_been_learned_from():
 
 def test_a_lexicon_by_hand():
     learner = taught(Puddle(), ["no", "mama", "dog", "no", "mama", "no"])
-    assert [tuple(vars(unit).values()) for unit in learner.units()] == [
+    assert [(unit.number, unit.phones, unit.weight, unit.features) for unit in learner.units()] == [
         (1, tuple("mama"), 14 / 23, {"m": 2 / 7, "a": 2 / 7, "m a": 2 / 7, "a m": 1 / 7}),
         (0, tuple("no"), 9 / 23, {"n": 1 / 3, "o": 1 / 3, "n o": 1 / 3}),
     ]

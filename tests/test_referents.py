@@ -51,7 +51,7 @@ def test_nouns_come_to_name_their_things_and_other_words_nothing():
 
 def test_the_rows_match_a_dense_oracle_and_a_scene_can_be_taken_back():
     rng, meanings, units = np.random.default_rng(0), Meanings(0.5), np.zeros(8, UNIT)
-    units["serial"] = np.arange(1, 9)
+    units["serial"], units["length"] = np.arange(1, 9), 4
     shares, tokens, seen = np.zeros((5, 8)), np.zeros(8), np.zeros(5)
     meanings.see(dict.fromkeys("01234", 1.0))
     seen += 1
@@ -231,3 +231,14 @@ def test_referents_lower_errors_in_mboshi(corpora):
 
     corpus = random.Random(0).sample(mboshi(corpora), 1500)
     assert token_f(corpus, True, 0) > token_f(corpus, False, 0) + 0.02
+
+
+def test_a_crowded_scene_of_rare_things_does_not_overflow():
+    learner, crowd = su.Learner(), [f"thing{number}" for number in range(200)]
+    for _ in range(1500):
+        learner.learn_one(lattice("sin"), ["lamp"])
+    for _ in range(40):
+        learner.learn_one(lattice("ba"), crowd)
+    learner.learn_one(lattice("ba" * 30), crowd)
+    assert {word.phones for word in learner.segment(lattice("ba" * 30), crowd)} == {("b", "a")}
+    assert np.isfinite(learner._units.model.dictionary.counts).all()

@@ -24,6 +24,7 @@ _PRIOR_TOKENS = 4.0  # of each unit, which explained nothing
 _UNNAMED = 0.1  # the background explains a thing by this times the odds that it is in view
 _PRIOR_SCENES = 10  # which lacked the thing, for those odds
 _WEIGHT = 3.0  # of the referent rows' log-likelihood in H, beside the phones'
+_MOST_NATS = 6.0  # for each of a unit's columns; forward-backward has no scaling, and a crowded scene would overflow it
 
 
 @saved("scene", "things saliences n_episodes units serials amounts shares weight")
@@ -86,7 +87,8 @@ class Meanings:
         Its log is what the referent rows' log-likelihood gains by one token of the unit, over the things' usual rates.
         """
         rates = self.seen[scene.things] / (self.n_scenes + 1)
-        return np.exp(_WEIGHT * _log_gains(self._tables(), units, scene.things, scene.saliences, rates))
+        gains = _WEIGHT * _log_gains(self._tables(), units, scene.things, scene.saliences, rates)
+        return np.exp(np.minimum(gains, _MOST_NATS * units["length"][: len(gains)]))
 
     def learn(self, scene: Scene, tokens: Sequence[Array], units: Array, weight: float = 1.0) -> Scene:
         """Divide a scene among its episodes' `tokens`, and add the shares to W by `weight`."""
