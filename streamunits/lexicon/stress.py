@@ -13,7 +13,8 @@ from streamunits.numerics import Array, ordered_kernel
 from streamunits.state import saved
 
 _REACH = 4  # phones; a stress that is further away, or none, is one more case
-_SIZE_POWER = 2.0  # its own words include phrases, so they understate how seldom a word has two stresses
+# Its own words include phrases and pieces, so they understate how much stress tells.
+_EDGE_POWER, _SIZE_POWER = 1.5, 2.0
 
 
 @saved("stress", "prior_words by_phone edges sizes")
@@ -38,7 +39,7 @@ class Stress:
 
     def junction_odds(self, rows: Array) -> Array:
         """Return the factor by which stress changes the odds of a junction before each row."""
-        before, after = self._ratios(self.edges)
+        before, after = self._ratios(self.edges) ** _EDGE_POWER
         distances = _distances(rows)
         return np.where(rows["onset"] & (rows["stress"] > 0), before[distances[0, :-1]] * after[distances[1, :-1]], 1)
 
