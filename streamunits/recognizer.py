@@ -97,7 +97,8 @@ class Recognizer:
         self.model.front_end.load()
         self.adapt, self.teacher, self.stress = adapt, teacher, stress
         self.on_music: Callable[[float], None] | None = None
-        self._decoder = NaiveDecoder(self.model) if naive else AdaptiveDecoder(self.model, adapt)
+        with one_blas_thread():
+            self._decoder = NaiveDecoder(self.model) if naive else AdaptiveDecoder(self.model, adapt)
         self.start()
 
     def stream(
@@ -148,7 +149,8 @@ class Recognizer:
 
     def restore(self, state: dict[str, Any]) -> None:
         """Go on from what `state` returned."""
-        self._decoder.restore(state)
+        with one_blas_thread():
+            self._decoder.restore(state)
         voice = self._decoder.voices.latest() if state["speaking"] else None
         self._intake = _Intake(state["resampler"], state["speaker"], state["cutter"], voice, state["music"])
 
