@@ -14,6 +14,7 @@ from typing import Any, BinaryIO
 from urllib.parse import quote
 
 _FORMULAS = ("=", "+", "-", "@")
+_NOT_IN_IDS = re.compile(r"[\s\ud800-\udfff]")
 
 
 @contextmanager
@@ -55,6 +56,11 @@ def csv_line(*cells: object) -> str:
 def write_csv(path: Path, rows: Iterable[Iterable[object]]) -> None:
     with replacing(path) as file:
         file.writelines(csv_line(*row).encode("utf-8", "backslashreplace") for row in rows)
+
+
+def plain_id(name: str) -> str:
+    """Return an id with no spaces, which can be written as UTF-8."""
+    return _NOT_IN_IDS.sub("_", name)
 
 
 def file_name(text: str) -> str:

@@ -48,15 +48,13 @@ HUMAN: dict[str, Any] = {
     "referent_half_life": 140.0,
     "referent_temperature": 1.2,
 }
-
-
-@saved(
-    "learner",
-    "n_units attention noise blur temperature lapse smoothing memory max_gap window max_units vowels"
-    " referent_prior referent_half_life referent_temperature",
-    random="_rng",
-    units="_units",
+_SETTINGS = (  # those that are not in its `memory`
+    "n_units max_units vowels max_gap window attention noise blur temperature lapse smoothing"
+    " referent_prior referent_half_life referent_temperature"
 )
+
+
+@saved("learner", f"{_SETTINGS} memory", random="_rng", units="_units")
 class Learner:
     """Discover words in phone lattices, hearing each once.
 
@@ -142,9 +140,7 @@ class Learner:
 
     def settings(self) -> dict[str, Any]:
         """Return the arguments that would make a fresh learner like this one."""
-        own = "n_units max_units vowels max_gap window attention noise blur temperature lapse smoothing"
-        own += " referent_prior referent_half_life referent_temperature"
-        return {name: getattr(self, name) for name in own.split()} | vars(self.memory)
+        return {name: getattr(self, name) for name in _SETTINGS.split()} | vars(self.memory)
 
     def learn_one(self, lattice: Lattice, referents: Referents | None = None) -> None:
         """Update W with a lattice. No other method changes the learner.

@@ -5,6 +5,7 @@ import unicodedata
 from pathlib import Path
 
 from streamunits.errors import InputError
+from streamunits.files import plain_id
 from streamunits.formats.text import parse_at, read_lines
 from streamunits.referents import MOST_REFERENTS, Saliences, saliences
 
@@ -28,7 +29,7 @@ def read_referents(path: Path) -> dict[str, Saliences]:
 
 def scene_id(utterance_id: str) -> str:
     """Return an utterance's id as a file of referents has it, with an underscore for each space."""
-    return re.sub(r"\s", "_", unicodedata.normalize("NFC", utterance_id))
+    return unicodedata.normalize("NFC", plain_id(utterance_id))
 
 
 def parse_scene(fields: list[str]) -> Saliences:

@@ -149,8 +149,10 @@ class Lattice:
 
     def with_stress(self, stress: Sequence[int] | None) -> "Lattice":
         """Give each arc of the best path ARPAbet's 0, 1 or 2. With None, nothing is known of the stress."""
+        if stress is None:
+            return replace(self, stresses=None)
         seconds = np.append(self.node_seconds[0], self.node_seconds[self.targets[self.best_arcs]])
-        return replace(self, stresses=None if stress is None else _stresses(seconds, stress))
+        return replace(self, stresses=_stresses(seconds, stress))
 
     def shifted(self, seconds: float) -> "Lattice":
         """Move it so much later."""

@@ -144,8 +144,6 @@ class ChunkingUnits:
         self.half_lives += self.memory.half_lives(episode.seconds + silence)
         if self.half_lives > _FADE_HALF_LIVES:
             model.fade(*[0.5**self.half_lives] * 3)
-            if model.meanings:
-                model.meanings.fade(0.5**self.half_lives)
             model.settle_usage(model.settings.birth * self._attending(0) / 10)
             self.half_lives = 0.0
         model.keep_at_most(self.max_units)

@@ -126,7 +126,6 @@ class GrowingUnits:
         model.fade(usage, columns, kept)
         if model.meanings:
             model.meanings.keep_scenes(episode.scene for episode in self.buffer.episodes)
-            model.meanings.fade(kept)
         for episode in self.buffer.episodes:
             old = episode.weights
             episode.weights = (old[0] * usage, old[1] * columns, old[2] * kept)

@@ -159,6 +159,8 @@ class Model:
                 table[name] *= factor
         dictionary.counts[: dictionary.totals[0]["n_columns"]] *= columns
         self.spelling.fade(usage)
+        if self.meanings:
+            self.meanings.fade(tokens)
 
     def settle_usage(self, least: float) -> None:
         """Add up the usage afresh. Forget the units with less than this, unless they have tokens enough to report."""

@@ -1,7 +1,6 @@
 """What a run has heard. Inputs are known by their content, so that a resumed run hears each once wherever it lies."""
 
 import hashlib
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -10,10 +9,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from streamunits.corpora import Skipped, Utterance
-from streamunits.files import sha256
+from streamunits.files import plain_id, sha256
 from streamunits.state import saved
-
-_NOT_IN_IDS = re.compile(r"[\s\ud800-\udfff]")
 
 
 class Place(NamedTuple):
@@ -76,11 +73,6 @@ class Account:
     def has_heard(self, place: Place) -> bool:
         """Say whether its source has been heard as far as this."""
         return self.progress.get(f"{place.source} {place.repetition}", 0) >= place.number
-
-
-def plain_id(name: str) -> str:
-    """Return an id with no spaces, which can be written as UTF-8."""
-    return _NOT_IN_IDS.sub("_", name)
 
 
 class Places:
