@@ -11,10 +11,11 @@ import numpy as np
 
 import streamunits as su
 from streamunits.acoustic import AcousticModel
-from streamunits.corpora import Utterance, read_lexicon, read_whole, strings
+from streamunits.corpora import Utterance, read_lexicon, read_whole
 from streamunits.corpora.folders import DIGITS
 from streamunits.evaluation import PhoneErrors, phone_errors
 from streamunits.features import Neural
+from streamunits.stimuli import strings
 
 
 class Clip(NamedTuple):

@@ -19,8 +19,8 @@ from streamunits.errors import InputError, require_kind
 from streamunits.features import Neural
 from streamunits.features.music import is_music
 from streamunits.features.prominence import with_heard_stress
+from streamunits.kernels import Array, one_blas_thread
 from streamunits.lattice import Lattice
-from streamunits.numerics import Array, one_blas_thread
 
 _AUDIO = "samples, or the recording that streamunits.audio.read(path) returns"
 

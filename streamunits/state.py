@@ -18,7 +18,7 @@ import numpy as np
 
 from streamunits.errors import InputError
 from streamunits.files import replacing
-from streamunits.numerics import Array
+from streamunits.kernels import Array
 
 FORMAT_VERSION = 2
 # A file is refused if it unpacks to more than both of these.

@@ -10,7 +10,7 @@ import streamunits as su
 from streamunits.acoustic import AcousticModel
 from streamunits.cli import main
 from streamunits.formats.lexicon import DATA
-from streamunits.numerics import one_blas_thread
+from streamunits.kernels import one_blas_thread
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")

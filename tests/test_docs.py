@@ -16,8 +16,8 @@ from streamunits.cli.commands import app
 from streamunits.corpora.folders import DIGITS
 from streamunits.formats.lexicon import DATA, read_lexicon
 from streamunits.training import Recipe
+from tests import ROOT
 
-ROOT = Path(__file__).parents[1]
 PAGES = ["README.md", *sorted(f"docs/{path.name}" for path in (ROOT / "docs").glob("*.md"))]
 
 

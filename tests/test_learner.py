@@ -6,13 +6,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from oracles import noisy_strings
 
 import streamunits as su
 from streamunits.evaluation import map_units, word_error_rate
 from streamunits.lattice import count_vector
 from streamunits.lexicon.model import Model
 from streamunits.nmf.dictionary import SparseDictionary
+from tests.oracles import noisy_strings
 
 WORDS = ["k a t", "d ɔ ɡ i", "b ɛ r", "m a m i", "ʃ u", "p l e n"]
 
@@ -163,13 +163,13 @@ def test_the_learner_and_recogniser_cannot_reach_words_or_lexicons():
 
 def test_imports_point_down_even_inside_functions():
     floors = [
-        {"errors", "files", "lanes", "products", "numerics", "state", "symbols", "referents", "drawing"},
+        {"errors", "files", "kernels", "state", "symbols", "referents", "drawing"},
         {"audio", "features", "acoustic", "lattice", "nmf"},
         {"decoder", "adaptation", "lexicon"},
         {"recognizer", "learner", "migration"},
         {"formats"},
         {"corpora"},
-        {"baselines", "evaluation", "experiments", "training"},
+        {"baselines", "evaluation", "stimuli", "training"},
         {"runs"},
         {"studies"},
         {"cli", "__init__", "__main__"},

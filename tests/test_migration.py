@@ -5,12 +5,12 @@ import shutil
 from pathlib import Path
 
 import pytest
-from oracles import noisy_strings
 
 import streamunits as su
 from streamunits import runs, state
+from tests import SAVED
+from tests.oracles import noisy_strings
 
-SAVED = Path(__file__).with_name("saved") / "version1"
 WORDS = ["k a t", "d ɔ ɡ i", "b ɛ r", "m a m i", "ʃ u", "p l e n"]
 
 

@@ -1,12 +1,12 @@
 import json
 import zipfile
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 import streamunits as su
 from streamunits import runs, state, studies  # noqa: F401, since importing them declares their records
+from tests import ROOT
 
 
 def test_values_come_back_as_they_were(tmp_path):
@@ -69,7 +69,7 @@ def test_a_small_file_that_unpacks_to_a_great_size_is_refused(tmp_path):
 
 
 def test_the_manual_lists_every_record_with_its_fields_and_none_is_private():
-    manual = (Path(__file__).parents[1] / "docs" / "saved-state.md").read_text("utf-8")
+    manual = (ROOT / "docs" / "saved-state.md").read_text("utf-8")
     for name, schema in state.SCHEMAS.items():
         assert f"| `{name}` | {', '.join(schema.attributes)} |" in manual
         assert not any(field.startswith("_") for field in schema.attributes)

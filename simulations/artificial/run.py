@@ -9,9 +9,9 @@ from statistics import mean
 
 import streamunits as su
 from simulations import speech
-from streamunits.corpora.strings import LENGTHS
 from streamunits.evaluation import SegmentationScores
 from streamunits.lattice.graph import cut_transcript
+from streamunits.stimuli.strings import LENGTHS
 
 SYLLABLES = list(map("".join, product("ptkbdgmnsflr", "aeiou")))
 

@@ -12,9 +12,9 @@ import soundfile
 
 from streamunits.audio import RATE
 from streamunits.corpora.folders import DIGITS
-from streamunits.corpora.strings import LENGTHS
-from streamunits.corpora.synthesis import Speech
 from streamunits.formats.lexicon import DATA
+from streamunits.stimuli.strings import LENGTHS
+from streamunits.stimuli.synthesis import Speech
 
 VOICES = ("piper:en_US-ljspeech-medium", "piper:en_US-john-medium", "flite:rms", "flite:kal16")
 N_UTTERANCES = 220

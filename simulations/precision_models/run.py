@@ -19,7 +19,7 @@ from simulations import speech
 from streamunits.acoustic import AcousticModel
 from streamunits.acoustic.precision import STRUCTURES
 from streamunits.features import MFCC, PLP
-from streamunits.numerics import one_blas_thread
+from streamunits.kernels import one_blas_thread
 from streamunits.training import Recipe, Trainer
 
 RECIPE = Recipe(dimensions=52, gaussians=3000, augmented_copies=1, speaker_adaptive=False, mpe_iterations=4, hours=3)

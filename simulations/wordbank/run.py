@@ -26,7 +26,7 @@ from simulations import speech
 from simulations.wordbank.corpora import CORPORA, Corpus, Phones
 from streamunits.evaluation import Follower, Labeller, LearningCurve, OnlineLearner, Reference
 from streamunits.files import write_csv
-from streamunits.numerics import Array
+from streamunits.kernels import Array
 from streamunits.studies.tables import interval
 
 LEARNERS = {

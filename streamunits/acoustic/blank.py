@@ -10,7 +10,7 @@ from streamunits.acoustic.precision import STC
 from streamunits.acoustic.topology import Topology
 from streamunits.features import MFCC, Normaliser
 from streamunits.features.mfcc import N_CEPSTRA
-from streamunits.numerics import Array
+from streamunits.kernels import Array
 from streamunits.symbols import FILLER, SILENCE
 
 N_UNITS = 24

@@ -7,7 +7,7 @@ import numpy as np
 
 from streamunits.acoustic.precision import Precision
 from streamunits.acoustic.scoring import Scorer
-from streamunits.numerics import Array
+from streamunits.kernels import Array
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from streamunits.acoustic.topology import Topology
 from streamunits.errors import InputError
 from streamunits.features import FrontEnd, Normaliser, front_end_named
 from streamunits.files import replacing, sha256
-from streamunits.numerics import Array
+from streamunits.kernels import Array
 
 FORMAT_VERSION = 1
 

@@ -14,9 +14,9 @@ from functools import cached_property
 import numpy as np
 
 from streamunits.acoustic.precision import Precision
-from streamunits.lanes import LANES, load, spread, store
-from streamunits.numerics import IMPOSSIBLE, Array, inlined, kernel
-from streamunits.products import BLOCK, Vectors, as_panels, as_rows, multiply_block
+from streamunits.kernels import IMPOSSIBLE, Array, inlined, kernel
+from streamunits.kernels.integer_products import BLOCK, Vectors, as_panels, as_rows, multiply_block
+from streamunits.kernels.simd import LANES, load, spread, store
 
 _TILE_STATES = 16  # so many states' components stay in the processor's cache
 _NEGLIGIBLE_SHARE = 1e-3

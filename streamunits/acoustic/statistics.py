@@ -6,7 +6,7 @@ import numpy as np
 
 from streamunits.acoustic.mixtures import Mixtures
 from streamunits.acoustic.scoring import add_rows
-from streamunits.numerics import Array, kernel
+from streamunits.kernels import Array, kernel
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from streamunits.numerics import Array
+from streamunits.kernels import Array
 
 
 @dataclass(frozen=True)

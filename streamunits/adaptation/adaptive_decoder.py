@@ -17,8 +17,8 @@ from streamunits.adaptation.vtln import warp_scores
 from streamunits.audio import Piece, is_voiced
 from streamunits.decoder import PhoneLoop
 from streamunits.decoder.clarity import Clarity
+from streamunits.kernels import Array
 from streamunits.lattice import Lattice
-from streamunits.numerics import Array
 
 _LEAST_POSTERIOR = 1e-4
 _UNFAMILIAR_FRAMES = 100

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from streamunits.acoustic import Topology
-from streamunits.numerics import Array
+from streamunits.kernels import Array
 from streamunits.state import saved
 
 _STEP = 4  # one frame in so many is counted

@@ -19,7 +19,7 @@ import numpy as np
 from streamunits.acoustic import Mixtures
 from streamunits.acoustic.precision import Precision
 from streamunits.acoustic.scoring import add_rows
-from streamunits.numerics import Array
+from streamunits.kernels import Array
 from streamunits.state import saved
 
 _NEGLIGIBLE_GAIN = 1.0  # nats

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from streamunits.acoustic import AcousticModel, Statistics
-from streamunits.numerics import Array
+from streamunits.kernels import Array
 
 _BATCH_FRAMES = 700  # between updates
 _HALF_LIFE_FRAMES = 18_000.0

@@ -8,8 +8,8 @@ import numpy as np
 from streamunits.acoustic import Topology
 from streamunits.decoder import PhoneGraph, align, frame_posteriors
 from streamunits.decoder.phone_loop import FRAME_SECONDS, node_frames
+from streamunits.kernels import Array
 from streamunits.lattice import Lattice
-from streamunits.numerics import Array
 
 _CLEARLY_HEARD = 0.8  # the mean posterior of each frame's likeliest phone
 

@@ -10,7 +10,7 @@ from streamunits.acoustic.blank import STATES_PER_UNIT
 from streamunits.acoustic.precision import STC
 from streamunits.adaptation.adaptive_decoder import AdaptiveDecoder
 from streamunits.features.pauses import pauses
-from streamunits.numerics import Array
+from streamunits.kernels import Array
 
 SEED_FRAMES = 8  # in the stretch of speech that a unit starts from
 

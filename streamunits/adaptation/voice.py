@@ -8,7 +8,7 @@ from streamunits.acoustic import AcousticModel
 from streamunits.adaptation.balance import Balance
 from streamunits.adaptation.cmllr import TransformStatistics, estimate_transform, transform_of
 from streamunits.features import Normaliser
-from streamunits.numerics import Array
+from streamunits.kernels import Array
 from streamunits.state import saved
 
 # Neighbouring frames overlap, and unsupervised labels are often wrong, so one frame is far from one independent

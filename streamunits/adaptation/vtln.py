@@ -3,7 +3,7 @@
 import numpy as np
 
 from streamunits.acoustic import AcousticModel
-from streamunits.numerics import Array
+from streamunits.kernels import Array
 
 
 def warp_scores(model: AcousticModel, samples: Array, states: Array, weights: Array) -> Array:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from streamunits.numerics import Array
+from streamunits.kernels import Array
 
 _OPPOSED = -0.7  # a channel whose correlation with the loudest is under this is inverted
 _LEAST_SAMPLES = 1000  # fewer may be opposed by chance

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from streamunits.audio.resampler import HOP, RATE
-from streamunits.numerics import Array, kernel
+from streamunits.kernels import Array, kernel
 from streamunits.state import saved
 
 # Lengths in frames of 10 ms.

@@ -17,7 +17,7 @@ import soundfile
 from streamunits.audio.channels import Polarity
 from streamunits.audio.resampler import HIGHEST_RATE, LOWEST_RATE, RATE, Resampler
 from streamunits.errors import InputError, require_count
-from streamunits.numerics import Array
+from streamunits.kernels import Array
 
 _SUBTYPES = {(1, 8): "PCM_U8", (1, 16): "PCM_16", (1, 24): "PCM_24", (1, 32): "PCM_32", (3, 32): "FLOAT"}
 _SUBTYPES |= {(3, 64): "DOUBLE", (6, 8): "ALAW", (7, 8): "ULAW"}

@@ -19,7 +19,7 @@ import soundfile
 from streamunits.audio.channels import Polarity, mono
 from streamunits.audio.resampler import HIGHEST_RATE, LOWEST_RATE, Resampler
 from streamunits.errors import InputError, require_count, require_kind
-from streamunits.numerics import Array
+from streamunits.kernels import Array
 
 _BLOCK_SAMPLES = 1 << 16
 _UNKNOWN_LENGTH = 1 << 62  # libsndfile gives the largest number that it can

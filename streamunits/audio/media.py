@@ -11,7 +11,7 @@ import av
 import numpy as np
 
 from streamunits.errors import InputError
-from streamunits.numerics import Array
+from streamunits.kernels import Array
 
 _BLOCK_SAMPLES = 1 << 16
 # A step in the time stamps within this range is a gap in the sound. A smaller one is jitter, and a larger a new clock.

@@ -6,7 +6,7 @@ import numpy as np
 import soxr
 
 from streamunits.errors import require_count
-from streamunits.numerics import Array
+from streamunits.kernels import Array
 from streamunits.state import saved
 
 RATE = 16_000

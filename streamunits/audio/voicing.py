@@ -4,7 +4,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
 
-from streamunits.numerics import Array
+from streamunits.kernels import Array
 
 # At a quarter of the sample rate, which keeps the harmonics that matter.
 _WINDOW, _STEP, _FFT = 200, 80, 320

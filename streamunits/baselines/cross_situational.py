@@ -7,8 +7,8 @@ from scipy.special import entr, softmax
 
 from streamunits.baselines.segmenter import require_positive
 from streamunits.errors import require_number
+from streamunits.kernels import Array
 from streamunits.lattice import Lattice
-from streamunits.numerics import Array
 from streamunits.referents import Referents, saliences
 from streamunits.symbols import SILENCE
 

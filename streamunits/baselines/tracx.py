@@ -15,7 +15,7 @@ import numpy as np
 from streamunits.baselines.segmenter import Parts, Segmenter, joined, require_positive
 from streamunits.baselines.word_list import Entry, Phones, WordList
 from streamunits.errors import InputError, require_number
-from streamunits.numerics import Array, kernel
+from streamunits.kernels import Array, kernel
 
 _MOST_PARTS = 512  # the work for each grows with the square of their number
 _BIAS = -1.0

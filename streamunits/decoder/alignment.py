@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from streamunits.acoustic import Topology
-from streamunits.numerics import IMPOSSIBLE, Array, kernel
+from streamunits.kernels import IMPOSSIBLE, Array, kernel
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ path would drop most of them. Its weight is therefore lowered in step.
 import numpy as np
 
 from streamunits.acoustic import AcousticModel
-from streamunits.numerics import Array
+from streamunits.kernels import Array
 
 _SAMPLE = 500  # of the model's means
 _STEP = 4  # frames

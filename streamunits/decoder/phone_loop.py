@@ -10,8 +10,8 @@ import numpy as np
 from streamunits.acoustic import Topology
 from streamunits.audio import HOP, RATE
 from streamunits.decoder.sweep import Demiphones, find_halves, find_nodes, join_halves, sweep
+from streamunits.kernels import Array
 from streamunits.lattice import Lattice
-from streamunits.numerics import Array
 
 FRAME_SECONDS = HOP / RATE
 

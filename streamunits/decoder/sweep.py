@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamunits.lanes import LANES, highest, load, spread, store
-from streamunits.numerics import IMPOSSIBLE, Array, inlined, kernel
+from streamunits.kernels import IMPOSSIBLE, Array, inlined, kernel
+from streamunits.kernels.simd import LANES, highest, load, spread, store
 
 
 class Demiphones(NamedTuple):

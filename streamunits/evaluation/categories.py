@@ -6,8 +6,8 @@ import numpy as np
 from scipy.stats import entropy
 
 from streamunits.formats.alignments import Tier
+from streamunits.kernels import Array
 from streamunits.lattice import Lattice
-from streamunits.numerics import Array
 
 _STEP_SECONDS = 0.01
 _MOST_TOKENS, _LEAST_TOKENS = 20, 3  # of one phone by one speaker, for ABX

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from scipy.special import expit
 
 from streamunits.errors import require_number
-from streamunits.numerics import Array
+from streamunits.kernels import Array
 
 CHOICE_RULE = {"temperature": 1.0, "lapse": 0.0}  # the settings that any learner has in a study, and their defaults
 

@@ -14,8 +14,8 @@ import numpy as np
 
 from streamunits.corpora import Lexicon, read_lexicon
 from streamunits.formats.lexicon import DATA
+from streamunits.kernels import Array, kernel
 from streamunits.lexicon.readout import LONGEST_WORD
-from streamunits.numerics import Array, kernel
 from streamunits.state import saved
 from streamunits.symbols import SILENCE, string_keys
 

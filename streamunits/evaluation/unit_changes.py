@@ -6,12 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from streamunits.evaluation.protocol import CheckedLearner, string_unit
+from streamunits.kernels import Array, ordered_kernel
 from streamunits.learner import Unit
 from streamunits.lexicon.describing import describe, reported
 from streamunits.lexicon.dictionary import Dictionary, extend_key
 from streamunits.lexicon.model import Model
 from streamunits.lexicon.shapes import read_columns
-from streamunits.numerics import Array, ordered_kernel
 
 
 class UnitMirror:

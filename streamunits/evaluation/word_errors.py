@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from streamunits.evaluation.protocol import CheckedLearner, OnlineLearner
+from streamunits.kernels import Array, kernel
 from streamunits.lattice import Lattice
-from streamunits.numerics import Array, kernel
 from streamunits.state import saved
 
 Units = Sequence[int | None]

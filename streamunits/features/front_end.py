@@ -7,7 +7,7 @@ from typing import ClassVar, Self
 import numpy as np
 
 from streamunits.features.normaliser import Normaliser
-from streamunits.numerics import Array, kernel
+from streamunits.kernels import Array, kernel
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.fft import rfft
 
 from streamunits.audio import HOP, RATE
-from streamunits.numerics import Array, kernel
+from streamunits.kernels import Array, kernel
 
 N_BANDS = 30
 # Detail this far under the level of the speech is masked. Digital silence, an empty upper band and a very quiet

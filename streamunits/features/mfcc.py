@@ -5,7 +5,7 @@ import numpy as np
 from streamunits.features.front_end import FrontEnd
 from streamunits.features.mel import MASK, N_BANDS, mel_energies
 from streamunits.features.normaliser import Normaliser
-from streamunits.numerics import Array
+from streamunits.kernels import Array
 
 N_CEPSTRA = 13
 COSINES = (

@@ -12,7 +12,7 @@ from streamunits.audio import RATE
 from streamunits.audio.voicing import quarter_rate
 from streamunits.features.mel import mel_energies
 from streamunits.features.mfcc import COSINES
-from streamunits.numerics import Array
+from streamunits.kernels import Array
 
 # Music tends to go on, so each limit has a second, wider value for a piece that follows some.
 _MOST_MOVEMENT = (5.2, 6.7)  # clear speech has 5 to 12, and speech in a noisy room 3 to 6

@@ -11,7 +11,7 @@ from streamunits.audio import HOP
 from streamunits.errors import InputError
 from streamunits.features.front_end import FrontEnd
 from streamunits.features.normaliser import Normaliser
-from streamunits.numerics import Array
+from streamunits.kernels import Array
 
 _LOADING = threading.Lock()
 _DEFAULT_ENCODER, _DEFAULT_FINGERPRINT = "facebook/wav2vec2-base-960h", "5c61aadc63a79be3"

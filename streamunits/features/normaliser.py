@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from streamunits.numerics import Array
+from streamunits.kernels import Array
 from streamunits.state import saved
 
 _TRUST_FRAMES = 150  # the weight of a mean that may be another voice's

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.ndimage import binary_opening, uniform_filter1d
 
-from streamunits.numerics import Array
+from streamunits.kernels import Array
 
 _QUIET = 0.2  # of the way from the quietest frames to the loudest
 _SHORTEST = 15  # frames; the closure of a stop is shorter

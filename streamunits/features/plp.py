@@ -5,7 +5,7 @@ import numpy as np
 from streamunits.features.front_end import FrontEnd
 from streamunits.features.mel import CENTRES_HZ, MASK, mel_energies
 from streamunits.features.normaliser import Normaliser
-from streamunits.numerics import Array
+from streamunits.kernels import Array
 
 _ORDER = 12
 _SQUARES = np.square(CENTRES_HZ)

@@ -10,8 +10,8 @@ from scipy import fft
 
 from streamunits.audio import RATE
 from streamunits.audio.voicing import quarter_rate
+from streamunits.kernels import Array
 from streamunits.lattice import Lattice
-from streamunits.numerics import Array
 from streamunits.symbols import SILENCE
 
 # At a quarter of the sample rate.

@@ -11,8 +11,8 @@ from streamunits.formats.reading import Reading
 from streamunits.formats.symbol_tables import read_symbols
 from streamunits.formats.text import parse_at
 from streamunits.formats.utterance import Utterance
+from streamunits.kernels import Array, kernel
 from streamunits.lattice.graph import Lattice, cut_slots
-from streamunits.numerics import Array, kernel
 from streamunits.symbols import SILENCE
 
 # CTC's blank, and the separators that would give the words away.

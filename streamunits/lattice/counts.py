@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from streamunits.errors import require_count, require_kind
+from streamunits.kernels import Array, kernel
 from streamunits.lattice.graph import Lattice
-from streamunits.numerics import Array, kernel
 from streamunits.symbols import SILENCE, pair_key
 
 LONGEST_GAP = 8

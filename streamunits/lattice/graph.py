@@ -8,7 +8,7 @@ import numpy as np
 
 from streamunits.drawing.notebook import lattice_svg
 from streamunits.errors import InputError
-from streamunits.numerics import IMPOSSIBLE, Array, kernel
+from streamunits.kernels import IMPOSSIBLE, Array, kernel
 from streamunits.state import saved
 from streamunits.symbols import SILENCE, require_phones
 

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from streamunits.kernels import Array, Item, inlined, ordered_kernel
 from streamunits.lattice.graph import Lattice
-from streamunits.numerics import Array, Item, inlined, ordered_kernel
 from streamunits.state import saved
 from streamunits.symbols import SILENCE
 

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from streamunits.kernels import Array, Item, inlined, ordered_kernel
 from streamunits.lattice.rows import stress_of
 from streamunits.lexicon.channel import Channel
 from streamunits.lexicon.dictionary import INDEXED_ROWS, STEPS_PER_NAT, Dictionary, weight_of
@@ -16,7 +17,6 @@ from streamunits.lexicon.prior import Prior, tiling_prior
 from streamunits.lexicon.readout import LONGEST_WORD
 from streamunits.lexicon.settings import Settings
 from streamunits.lexicon.spelling import Spelling
-from streamunits.numerics import Array, Item, inlined, ordered_kernel
 
 NEW, NOISE = -1, -2  # in the place of a unit's number
 

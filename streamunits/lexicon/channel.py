@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from streamunits.kernels import Array, ordered_kernel
 from streamunits.lexicon.settings import Settings
-from streamunits.numerics import Array, ordered_kernel
 from streamunits.state import saved
 
 CHANNEL = np.dtype(

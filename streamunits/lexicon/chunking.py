@@ -10,6 +10,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from streamunits.kernels import Array, one_blas_thread, ordered_kernel
 from streamunits.lattice import Lattice
 from streamunits.lattice.rows import PhoneRows
 from streamunits.lexicon.activations import Search
@@ -19,7 +20,6 @@ from streamunits.lexicon.model import Model
 from streamunits.lexicon.settings import Settings
 from streamunits.lexicon.updates import Shares
 from streamunits.nmf.buffer import Memory
-from streamunits.numerics import Array, one_blas_thread, ordered_kernel
 from streamunits.state import saved
 
 _PAUSE_SECONDS = 0.05  # each so much silence makes a junction e times as likely,

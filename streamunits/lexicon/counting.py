@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamunits.numerics import Array, inlined, ordered_kernel
+from streamunits.kernels import Array, inlined, ordered_kernel
 from streamunits.state import saved
 
 ENTRY = np.dtype(

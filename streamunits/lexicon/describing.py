@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from streamunits.kernels import Array, ordered_kernel
 from streamunits.lexicon.dictionary import Dictionary
 from streamunits.lexicon.model import Model
 from streamunits.lexicon.readout import LONGEST_WORD
 from streamunits.lexicon.shapes import read_columns
 from streamunits.lexicon.unit import LEAST_FEATURE, Unit
-from streamunits.numerics import Array, ordered_kernel
 from streamunits.symbols import MOST_PHONES, feature_key
 
 _LEAST_SHARE = 0.01  # of a phone in its place in the word

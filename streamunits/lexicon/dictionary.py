@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from streamunits.kernels import Array, Item, inlined, ordered_kernel
 from streamunits.lexicon.channel import Channel
 from streamunits.lexicon.counting import scatter
 from streamunits.lexicon.readout import LONGEST_WORD
 from streamunits.lexicon.settings import Settings
-from streamunits.numerics import Array, Item, inlined, ordered_kernel
 from streamunits.state import saved
 
 UNIT = np.dtype(

@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from streamunits.kernels import Array
 from streamunits.lexicon.activations import SPAN
 from streamunits.lexicon.updates import Shares
-from streamunits.numerics import Array
 from streamunits.state import saved
 
 

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from streamunits.kernels import Array, ordered_kernel
 from streamunits.lattice.rows import PhoneRows
 from streamunits.lexicon.activations import match
 from streamunits.lexicon.channel import Channel
@@ -12,7 +13,6 @@ from streamunits.lexicon.model import Model
 from streamunits.lexicon.prior import perfect_match
 from streamunits.lexicon.readout import LONGEST_WORD
 from streamunits.lexicon.shapes import read_columns
-from streamunits.numerics import Array, ordered_kernel
 from streamunits.symbols import feature_code
 
 _PARTS = 0.05  # of the smoothing, for each token that has all the item's parts

@@ -6,6 +6,7 @@ from operator import attrgetter
 
 import numpy as np
 
+from streamunits.kernels import Array, one_blas_thread
 from streamunits.lattice import Lattice
 from streamunits.lattice.rows import PhoneRows
 from streamunits.lexicon.activations import SPAN
@@ -18,7 +19,6 @@ from streamunits.lexicon.selection import price_scale, select
 from streamunits.lexicon.shapes import read_columns, reshape
 from streamunits.lexicon.updates import TOKEN
 from streamunits.nmf.buffer import Buffer, Memory
-from streamunits.numerics import Array, one_blas_thread
 from streamunits.state import saved
 
 _REVIEW_SHARE = 8  # a review comes each time the stream has grown by an eighth,

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from streamunits.kernels import Array, inlined, ordered_kernel
 from streamunits.lexicon.counting import CountTable, claim, find, scatter
 from streamunits.lexicon.settings import Settings
-from streamunits.numerics import Array, inlined, ordered_kernel
 from streamunits.state import saved
 
 JUNCTIONS = np.dtype(

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamunits.errors import InputError
-from streamunits.numerics import Array, ordered_kernel
+from streamunits.kernels import Array, ordered_kernel
 from streamunits.referents import MOST_REFERENTS, Saliences
 from streamunits.state import saved
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from streamunits.kernels import Array, ordered_kernel
 from streamunits.lattice.rows import PhoneRows
 from streamunits.lexicon.activations import Search, Trellis, forward_backward
 from streamunits.lexicon.channel import Channel, tally
@@ -17,7 +18,6 @@ from streamunits.lexicon.spelling import Spelling, count_neighbours
 from streamunits.lexicon.stress import Stress
 from streamunits.lexicon.unit import PhoneTable
 from streamunits.lexicon.updates import Shares, add_shares, learn_rows
-from streamunits.numerics import Array, ordered_kernel
 from streamunits.state import saved
 from streamunits.symbols import SILENCE
 

@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from streamunits.kernels import Array, Item, inlined, ordered_kernel
 from streamunits.lattice.rows import PRIMARY
 from streamunits.lexicon.channel import Channel
 from streamunits.lexicon.dictionary import Dictionary
 from streamunits.lexicon.readout import LONGEST_WORD
 from streamunits.lexicon.settings import Settings
 from streamunits.lexicon.spelling import LAST, LATER, ONLY, Spelling, spelling_scores
-from streamunits.numerics import Array, Item, inlined, ordered_kernel
 
 
 class Prior(NamedTuple):

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from streamunits.kernels import Array, ordered_kernel
 from streamunits.lexicon.dictionary import Dictionary, add_usage, create, extend_key, look_up
 from streamunits.lexicon.episode import Episode
 from streamunits.lexicon.readout import LONGEST_WORD
 from streamunits.lexicon.updates import LONGEST_NOISY_BIRTH
-from streamunits.numerics import Array, ordered_kernel
 
 _JOINS, _EXAMPLES, _SHIFTS, _SPLITS = 6, 7, 4, 3  # in one review
 _JOIN_NATS = 10.0  # two units are joined if they come together so far beyond chance in all,

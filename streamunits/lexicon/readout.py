@@ -8,7 +8,7 @@ unit's variants. Distant pairs settle ties, such as "tutibu" against "tibutu".
 
 import numpy as np
 
-from streamunits.numerics import IMPOSSIBLE, Array, kernel
+from streamunits.kernels import IMPOSSIBLE, Array, kernel
 from streamunits.symbols import MOST_PHONES
 
 LONGEST_WORD = 32

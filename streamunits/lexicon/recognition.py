@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from streamunits.kernels import Array, ordered_kernel
 from streamunits.lattice.rows import PhoneRows
 from streamunits.lexicon.activations import NEW, NOISE, Search, best_tiling, forward_backward, is_reported
 from streamunits.lexicon.channel import Channel
@@ -14,7 +15,6 @@ from streamunits.lexicon.meanings import Scene
 from streamunits.lexicon.model import Model
 from streamunits.lexicon.settings import Settings
 from streamunits.lexicon.spelling import Spelling
-from streamunits.numerics import Array, ordered_kernel
 from streamunits.symbols import SILENCE
 
 

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from streamunits.kernels import Array, Item, ordered_kernel
 from streamunits.lexicon.dictionary import Dictionary, add_usage
 from streamunits.lexicon.settings import Settings
-from streamunits.numerics import Array, Item, ordered_kernel
 
 _LEAST_EVIDENCE = 0.3  # tokens in the buffer, without which a unit is not judged
 _LEAST_USAGE = 1.5  # a unit with less is left to gather evidence, or to fade

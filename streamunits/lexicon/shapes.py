@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from streamunits.kernels import Array, ordered_kernel
 from streamunits.lexicon.channel import Channel
 from streamunits.lexicon.dictionary import Dictionary, allot_columns
 from streamunits.lexicon.readout import LONGEST_WORD
-from streamunits.numerics import Array, ordered_kernel
 
 _LEAST_USAGE = 4  # of a unit that is reshaped
 _USUAL = 0.4  # a column that fewer of the tokens visit is no part of the word

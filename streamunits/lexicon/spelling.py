@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from streamunits.kernels import Array, inlined, ordered_kernel
 from streamunits.lexicon.channel import Channel
 from streamunits.lexicon.counting import CountTable, claim, find
 from streamunits.lexicon.settings import Settings
-from streamunits.numerics import Array, inlined, ordered_kernel
 from streamunits.state import saved
 from streamunits.symbols import MOST_PHONES
 

@@ -6,10 +6,10 @@ its words have, each against what it would find at places that were chosen at ra
 
 import numpy as np
 
+from streamunits.kernels import Array, ordered_kernel
 from streamunits.lattice.rows import PRIMARY, stress_of
 from streamunits.lexicon.activations import NOISE
 from streamunits.lexicon.spelling import Spelling
-from streamunits.numerics import Array, ordered_kernel
 from streamunits.state import saved
 
 _REACH = 4  # phones; a stress that is further away, or none, is one more case

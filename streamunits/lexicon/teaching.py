@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from streamunits.kernels import Array, ordered_kernel
 from streamunits.lattice.rows import PhoneRows
 from streamunits.lexicon.activations import best_tiling, is_reported
 from streamunits.lexicon.model import Model
 from streamunits.lexicon.settings import Settings
 from streamunits.lexicon.shapes import read_columns
-from streamunits.numerics import Array, ordered_kernel
 
 _SURE = 0.8
 _LEAST_PHONES = 2  # a word of one phone says no more than the phone loop does

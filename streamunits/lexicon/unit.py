@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from streamunits.drawing.notebook import unit_svg
+from streamunits.kernels import Array
 from streamunits.lexicon.readout import read_out_unscaled
-from streamunits.numerics import Array
 from streamunits.state import saved
 from streamunits.symbols import GAP, MOST_PHONES, feature_code, feature_key, require_inventory, string_keys
 

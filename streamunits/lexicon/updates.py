@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from streamunits.kernels import Array, ordered_kernel
 from streamunits.lattice.rows import stress_of
 from streamunits.lexicon.activations import NEW, Search, Trellis, best_tiling, forward_backward
 from streamunits.lexicon.channel import Channel
@@ -15,7 +16,6 @@ from streamunits.lexicon.dictionary import Dictionary, add_usage, create, extend
 from streamunits.lexicon.readout import LONGEST_WORD
 from streamunits.lexicon.settings import Settings
 from streamunits.lexicon.spelling import LAST, LATER, N_ROLES, ONLY, Spelling, count_spellings
-from streamunits.numerics import Array, ordered_kernel
 from streamunits.state import saved
 
 # A unit's expected tokens in one place. Its entries of H end at `end`.

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from streamunits.errors import InputError, require_count
+from streamunits.kernels import Array, kernel
 from streamunits.nmf.updates import TINY, Rows, divergence, iterate, padded
-from streamunits.numerics import Array, kernel
 
 MOST_UNITS = 4096
 _CHECK_EVERY = 20

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamunits.lanes import LANES, load, store
+from streamunits.kernels import Array, kernel
+from streamunits.kernels.simd import LANES, load, store
 from streamunits.nmf.updates import TINY, Rows, divergence, share
-from streamunits.numerics import Array, kernel
 from streamunits.state import saved
 
 _STEPS = 10

@@ -15,13 +15,13 @@ import numpy as np
 from river import base
 
 from streamunits.errors import InputError, require_count
-from streamunits.lanes import LANES
+from streamunits.kernels import Array, kernel
+from streamunits.kernels.simd import LANES
 from streamunits.nmf.batch import MOST_UNITS
 from streamunits.nmf.buffer import Buffer, Memory
 from streamunits.nmf.dictionary import SparseDictionary
 from streamunits.nmf.review import Episode, review
 from streamunits.nmf.updates import Rows, explain
-from streamunits.numerics import Array, kernel
 from streamunits.state import saved
 
 MOST_FEATURES = 1_000_000

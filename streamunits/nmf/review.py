@@ -11,9 +11,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
+from streamunits.kernels import Array, kernel
 from streamunits.nmf.batch import Factorization, descend
 from streamunits.nmf.updates import TINY, Rows, padded, share
-from streamunits.numerics import Array, kernel
 from streamunits.state import saved
 
 _POLISH_ITERATIONS, _ITERATIONS = 20, 40

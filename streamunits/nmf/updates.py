@@ -14,8 +14,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamunits.lanes import LANES, above, load, spread, store, total
-from streamunits.numerics import Array, inlined, kernel
+from streamunits.kernels import Array, inlined, kernel
+from streamunits.kernels.simd import LANES, above, load, spread, store, total
 from streamunits.state import saved
 
 # Keeps every entry able to grow again, and products of two clear of float32's slow subnormal range.

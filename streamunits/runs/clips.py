@@ -8,8 +8,8 @@ import numpy as np
 import soundfile
 
 from streamunits.audio import RATE
+from streamunits.kernels import Array
 from streamunits.learner import Unit, Word
-from streamunits.numerics import Array
 from streamunits.state import saved
 
 _CLIPS, _LONGEST_SECONDS, _MOST_UNITS = 3, 1.5, 60

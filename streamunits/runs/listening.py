@@ -15,10 +15,10 @@ from streamunits.corpora import Skipped, Utterance, read_input
 from streamunits.errors import InputError
 from streamunits.files import plain_id
 from streamunits.formats.reading import Reading
+from streamunits.kernels import Array
 from streamunits.lattice import Lattice
 from streamunits.lattice.graph import PHONES_PER_SECOND, cut_transcript
 from streamunits.learner import Learner, Unit
-from streamunits.numerics import Array
 from streamunits.recognizer import Recognizer, is_taught
 from streamunits.runs.account import Account, Place, Places
 from streamunits.symbols import SILENCE, require_inventory

@@ -14,8 +14,6 @@ from pydantic import Field
 
 from streamunits.corpora import Lexicon, Utterance, read_lexicon, read_whole
 from streamunits.corpora.folders import DIGITS
-from streamunits.corpora.strings import LENGTHS, Said, join_clips, spoken
-from streamunits.corpora.synthesis import VOICES
 from streamunits.corpora.word_clips import Layout, read_word_clips
 from streamunits.errors import InputError
 from streamunits.evaluation.english import EnglishEvidence, english_spellings, is_arpabet
@@ -23,6 +21,8 @@ from streamunits.evaluation.labelling import english_intruders
 from streamunits.formats.lexicon import spelling
 from streamunits.formats.text import read_lines
 from streamunits.recognizer import Recognizer
+from streamunits.stimuli.strings import LENGTHS, Said, join_clips, spoken
+from streamunits.stimuli.synthesis import VOICES
 from streamunits.studies.settings import Count, Places, Table
 from streamunits.symbols import SILENCE
 

@@ -6,12 +6,12 @@ from itertools import chain
 from pathlib import Path
 from typing import Literal
 
-from streamunits.corpora.strings import Said
 from streamunits.errors import InputError
-from streamunits.experiments import languages
 from streamunits.files import sha256
 from streamunits.formats.trial_orders import parse_order, read_order
 from streamunits.referents import saliences
+from streamunits.stimuli import languages
+from streamunits.stimuli.strings import Said
 from streamunits.studies.corpus import Drawn, Material, Pointing, Responding
 from streamunits.studies.language import Artificial, Strings, syllables_of
 from streamunits.studies.settings import Places, Seconds

@@ -9,13 +9,13 @@ from typing import Literal
 from streamunits.acoustic import AcousticModel
 from streamunits.acoustic.shipped import NAIVE, SHIPPED
 from streamunits.corpora import Utterance
-from streamunits.corpora.strings import Said
-from streamunits.corpora.synthesis import Speech
 from streamunits.errors import InputError
 from streamunits.evaluation.english import is_arpabet
 from streamunits.lattice import Lattice
 from streamunits.recognizer import is_taught
 from streamunits.runs.folder import versions
+from streamunits.stimuli.strings import Said
+from streamunits.stimuli.synthesis import Speech
 from streamunits.studies.cache import digest
 from streamunits.studies.corpus import Material
 from streamunits.studies.presenting import Heard, Presenter

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamunits.evaluation.choices import target_chance
-from streamunits.numerics import Array
+from streamunits.kernels import Array
 from streamunits.studies.outcomes import Outcome
 from streamunits.studies.tables import Finished, full_name, interval
 

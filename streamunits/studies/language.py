@@ -10,13 +10,13 @@ from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field
 
-from streamunits.corpora.strings import Said
-from streamunits.corpora.synthesis import FlatSpeech
 from streamunits.errors import InputError
-from streamunits.experiments import items, languages
-from streamunits.experiments.languages import Syllables
 from streamunits.formats.labels import is_vowel
 from streamunits.formats.transcripts import split_characters
+from streamunits.stimuli import items, languages
+from streamunits.stimuli.languages import Syllables
+from streamunits.stimuli.strings import Said
+from streamunits.stimuli.synthesis import FlatSpeech
 from streamunits.studies.corpus import Corpus, Drawn, Lengths, Material, Responding, arpabet
 from streamunits.studies.settings import Count, Places, Seconds, Table
 

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamunits.corpora.strings import Said
 from streamunits.errors import InputError
 from streamunits.evaluation import Follower, Labeller, LearningCurve, Point, Reference
 from streamunits.evaluation.categories import PhoneCategories
@@ -18,6 +17,7 @@ from streamunits.lattice import Lattice
 from streamunits.learner import Unit
 from streamunits.referents import Saliences
 from streamunits.runs.charts import MOST_CLOSED
+from streamunits.stimuli.strings import Said
 from streamunits.studies.corpus import Material, Pointing
 from streamunits.studies.file import Measure, Settings
 from streamunits.studies.items import padded

@@ -16,21 +16,21 @@ from streamunits.acoustic import AcousticModel
 from streamunits.acoustic.shipped import NAIVE
 from streamunits.audio import RATE
 from streamunits.corpora import Utterance
-from streamunits.corpora.strings import Said
-from streamunits.corpora.synthesis import FlatSpeech, Speech
 from streamunits.errors import InputError
 from streamunits.features import Neural
+from streamunits.kernels import Array
 from streamunits.lattice import Lattice
 from streamunits.lattice.graph import cut_transcript
 from streamunits.lattice.mishearing import mishear
 from streamunits.learner import Learner
-from streamunits.numerics import Array
 from streamunits.recognizer import Recognizer
 from streamunits.state import saved
+from streamunits.stimuli.silences import as_one, between, ending_at, filled
+from streamunits.stimuli.strings import Said
+from streamunits.stimuli.synthesis import FlatSpeech, Speech
 from streamunits.studies.cache import Cache
 from streamunits.studies.corpus import Material
 from streamunits.studies.settings import Places
-from streamunits.studies.silences import as_one, between, ending_at, filled
 
 if TYPE_CHECKING:
     from streamunits.studies.hearing import Hearing

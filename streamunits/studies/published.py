@@ -10,9 +10,9 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, Field
 
 from streamunits.errors import InputError
-from streamunits.experiments.languages import Syllables, divide
 from streamunits.files import sha256
 from streamunits.formats.stimulus_sets import StimulusSet, read_stimulus_sets, unspaced
+from streamunits.stimuli.languages import Syllables, divide
 from streamunits.studies.corpus import Material, Responding
 from streamunits.studies.language import Artificial
 from streamunits.studies.settings import Places, matching

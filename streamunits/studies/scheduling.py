@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
-from streamunits.corpora.synthesis import Speech
 from streamunits.files import sha256
 from streamunits.runs.folder import versions
+from streamunits.stimuli.synthesis import Speech
 from streamunits.studies.cache import Cache, digest
 from streamunits.studies.outcomes import Outcome
 from streamunits.studies.presenting import samples_of

@@ -11,15 +11,15 @@ from typing import Annotated, Literal, NamedTuple
 from pydantic import BeforeValidator, Field
 
 from streamunits.corpora import Utterance, read_whole
-from streamunits.corpora.strings import Said
 from streamunits.errors import InputError
 from streamunits.evaluation import Reference
 from streamunits.files import sha256
 from streamunits.lattice.graph import PHONES_PER_SECOND
+from streamunits.stimuli.silences import between
+from streamunits.stimuli.strings import Said
 from streamunits.studies.cache import digest
 from streamunits.studies.corpus import Material, Pronounced, Responding
 from streamunits.studies.settings import Places, Seconds, Table, matching
-from streamunits.studies.silences import between
 
 _Path = Annotated[str, Field(min_length=1)]
 Paths = Annotated[list[_Path], Field(min_length=1), BeforeValidator(lambda own: [own] if type(own) is str else own)]

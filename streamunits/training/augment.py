@@ -14,7 +14,7 @@ from scipy import fft
 from streamunits.audio import HOP, RATE
 from streamunits.features import FrontEnd
 from streamunits.features.neural import interpolate
-from streamunits.numerics import Array
+from streamunits.kernels import Array
 from streamunits.training.music import synthetic_music
 
 _KNOTS_HZ = np.array([0, 100, 250, 500, 1000, 2000, 3500, 5500, 8000])

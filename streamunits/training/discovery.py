@@ -25,7 +25,7 @@ from streamunits.decoder import PhoneLoop
 from streamunits.errors import InputError, require_count
 from streamunits.features import MFCC
 from streamunits.features.pauses import pauses
-from streamunits.numerics import Array
+from streamunits.kernels import Array
 from streamunits.training.checkpoints import Checkpoints
 from streamunits.training.passes import Passes
 from streamunits.training.progress import Progress

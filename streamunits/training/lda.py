@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.linalg
 
-from streamunits.numerics import Array
+from streamunits.kernels import Array
 from streamunits.training.tying import add_by_class
 
 

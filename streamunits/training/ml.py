@@ -6,7 +6,7 @@ import numpy as np
 
 from streamunits.acoustic import Mixtures, Statistics
 from streamunits.acoustic.precision import Precision, Samples
-from streamunits.numerics import Array
+from streamunits.kernels import Array
 
 _STARVED_FRAMES = 3.0  # a component that saw fewer keeps its Gaussian
 _TRACE = 1e-3

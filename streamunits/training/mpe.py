@@ -14,7 +14,7 @@ import numpy as np
 from streamunits.acoustic import Mixtures, Statistics
 from streamunits.acoustic.scoring import add_rows
 from streamunits.acoustic.statistics import add_scatter
-from streamunits.numerics import Array
+from streamunits.kernels import Array
 from streamunits.training.mpe_lattice import Competitors, expected_accuracy
 
 _DENOMINATOR_FACTOR = 2

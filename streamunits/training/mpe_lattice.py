@@ -11,9 +11,9 @@ import numpy as np
 
 from streamunits.acoustic import Topology
 from streamunits.decoder import node_frames
+from streamunits.kernels import IMPOSSIBLE, Array, kernel
 from streamunits.lattice import Lattice
 from streamunits.lattice.graph import arc_posteriors
-from streamunits.numerics import IMPOSSIBLE, Array, kernel
 
 
 class Competitors(NamedTuple):

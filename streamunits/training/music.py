@@ -3,7 +3,7 @@
 import numpy as np
 
 from streamunits.audio import RATE
-from streamunits.numerics import Array
+from streamunits.kernels import Array
 
 _SCALE = np.array([0, 2, 4, 5, 7, 9, 11])  # semitones
 _TABLE = 2048  # samples in one period of an instrument's wave

@@ -14,7 +14,7 @@ from streamunits.acoustic import AcousticModel, Statistics, Topology
 from streamunits.adaptation import TransformStatistics, estimate_transform, transform_of
 from streamunits.decoder import PhoneLoop, align
 from streamunits.errors import InputError
-from streamunits.numerics import Array
+from streamunits.kernels import Array
 from streamunits.training.lda import ClassScatter
 from streamunits.training.mpe import MPEStatistics
 from streamunits.training.mpe_lattice import Competitors, Reference, competitors

@@ -13,7 +13,7 @@ from streamunits.acoustic import AcousticModel
 from streamunits.corpora import Lexicon
 from streamunits.decoder import PhoneLoop, frame_posteriors
 from streamunits.evaluation import phone_errors
-from streamunits.numerics import Array
+from streamunits.kernels import Array
 from streamunits.training.mpe_lattice import Reference
 
 # The candidates, as multiples of the values that the lattices were decoded with.

@@ -14,7 +14,7 @@ from streamunits.audio import HOP
 from streamunits.corpora import Utterance
 from streamunits.features import FrontEnd, Normaliser
 from streamunits.files import replacing
-from streamunits.numerics import Array
+from streamunits.kernels import Array
 from streamunits.training.augment import Condition
 from streamunits.training.sessions import Session
 

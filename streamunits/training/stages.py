@@ -9,7 +9,7 @@ from streamunits.acoustic import AcousticModel, Mixtures, Topology
 from streamunits.acoustic.precision import STC, STRUCTURES
 from streamunits.features import Normaliser
 from streamunits.features.mfcc import N_CEPSTRA
-from streamunits.numerics import Array
+from streamunits.kernels import Array
 from streamunits.training import ml, mpe
 from streamunits.training.passes import Passes
 from streamunits.training.recipe import Recipe

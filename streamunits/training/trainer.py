@@ -10,7 +10,7 @@ from streamunits.acoustic import AcousticModel
 from streamunits.corpora import Skipped, Utterance, read_lexicon
 from streamunits.errors import InputError, require_count
 from streamunits.features import MFCC, FrontEnd, Normaliser
-from streamunits.numerics import one_blas_thread
+from streamunits.kernels import one_blas_thread
 from streamunits.training.checkpoints import Checkpoints
 from streamunits.training.discovery import discover
 from streamunits.training.passes import Passes

@@ -9,7 +9,7 @@ from streamunits.corpora import Lexicon
 from streamunits.decoder import PhoneGraph
 from streamunits.errors import InputError, require_count
 from streamunits.formats.lexicon import spelling
-from streamunits.numerics import Array
+from streamunits.kernels import Array
 from streamunits.symbols import FILLER, GAP, SILENCE
 
 MOST_PHONES = 200  # the search grows with its square

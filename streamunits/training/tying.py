@@ -6,7 +6,7 @@ import numpy as np
 
 from streamunits.acoustic import Topology
 from streamunits.acoustic.scoring import add_rows
-from streamunits.numerics import Array
+from streamunits.kernels import Array
 
 _PRIOR_FRAMES = 10.0
 

@@ -7,7 +7,7 @@ import scipy.linalg
 
 from streamunits.acoustic.precision import Precision
 from streamunits.adaptation import TransformStatistics
-from streamunits.numerics import Array
+from streamunits.kernels import Array
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,7 @@ from typing import ClassVar, Self
 import numpy as np
 
 from streamunits.errors import require_count
-from streamunits.numerics import Array
+from streamunits.kernels import Array
 
 _HALVINGS = 8
 

@@ -12,7 +12,7 @@ from streamunits.acoustic.precision.base import Samples
 from streamunits.acoustic.precision.hlda import HLDA
 from streamunits.acoustic.precision.rank_one import RankOne
 from streamunits.acoustic.precision.stc import STC
-from streamunits.numerics import Array, kernel
+from streamunits.kernels import Array, kernel
 
 _SWEEPS = 3
 _BASIS_ROUNDS = 6

@@ -12,7 +12,7 @@ import numpy as np
 from streamunits.acoustic.precision.base import Samples
 from streamunits.acoustic.precision.emllt import EMLLT
 from streamunits.acoustic.precision.rank_one import RankOne
-from streamunits.numerics import Array
+from streamunits.kernels import Array
 
 MOST_TRANSFORMS = 16  # scoring and adaptation cost grows with the total number of basis vectors
 

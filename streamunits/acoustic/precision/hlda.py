@@ -6,7 +6,7 @@ import numpy as np
 
 from streamunits.acoustic.precision.base import Samples
 from streamunits.acoustic.precision.hlda_pmm import HLDAPMM, between
-from streamunits.numerics import Array
+from streamunits.kernels import Array
 
 
 class HLDA(HLDAPMM):

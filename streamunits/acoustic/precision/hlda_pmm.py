@@ -9,7 +9,7 @@ import numpy as np
 
 from streamunits.acoustic.precision.base import Samples
 from streamunits.acoustic.precision.stc import STC
-from streamunits.numerics import Array
+from streamunits.kernels import Array
 
 
 class HLDAPMM(STC):

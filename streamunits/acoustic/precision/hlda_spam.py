@@ -11,7 +11,7 @@ import numpy as np
 from streamunits.acoustic.precision.base import Samples
 from streamunits.acoustic.precision.hlda import HLDA
 from streamunits.acoustic.precision.spam import SPAM
-from streamunits.numerics import Array
+from streamunits.kernels import Array
 
 
 class HLDASPAM(SPAM):

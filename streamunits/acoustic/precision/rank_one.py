@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from streamunits.acoustic.precision.base import Precision
-from streamunits.numerics import Array
+from streamunits.kernels import Array
 
 
 class RankOne(Precision):

@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 
 from streamunits.acoustic.precision.base import Precision, Samples
-from streamunits.numerics import Array
+from streamunits.kernels import Array
 
 _STEPS = 5
 _BASIS_ROUNDS = 3

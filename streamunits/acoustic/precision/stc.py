@@ -7,7 +7,7 @@ import numpy as np
 
 from streamunits.acoustic.precision.base import Samples
 from streamunits.acoustic.precision.rank_one import Square
-from streamunits.numerics import Array
+from streamunits.kernels import Array
 
 _ROUNDS = 10
 _UPDATES_FROM_SCRATCH = 4

@@ -11,7 +11,7 @@ from streamunits.errors import InputError, require_count
 from streamunits.features.encoders.integer_layers import inference
 from streamunits.features.encoders.wav2vec import Wav2Vec
 from streamunits.features.encoders.whisper import Whisper
-from streamunits.numerics import Array
+from streamunits.kernels import Array
 
 
 class Encoder(NamedTuple):

@@ -10,7 +10,7 @@ from functools import cache, partial
 import numpy as np
 import torch
 
-from streamunits.products import as_panels, as_rows, multiply
+from streamunits.kernels.integer_products import as_panels, as_rows, multiply
 
 _own = threading.local()
 

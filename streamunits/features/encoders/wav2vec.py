@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from streamunits.features.encoders.integer_layers import Product, round_linear_layers
-from streamunits.numerics import Array
+from streamunits.kernels import Array
 
 _CHUNK = 48  # frames that go through all the convolutions together, and so stay in the cache
 

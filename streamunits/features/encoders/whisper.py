@@ -8,7 +8,7 @@ import transformers
 
 from streamunits.audio import RATE
 from streamunits.features.encoders.integer_layers import Product, round_linear_layers
-from streamunits.numerics import Array
+from streamunits.kernels import Array
 
 _LEVEL = 0.05  # the root mean square that every piece is given, so that gain does not matter
 _TAIL = RATE // 2  # samples of silence; the encoder has only ever met speech with some after it

@@ -14,7 +14,7 @@ from scipy.special import fdtri, log_ndtr
 from scipy.stats import chi2
 
 from streamunits.errors import InputError
-from streamunits.numerics import Array
+from streamunits.kernels import Array
 from streamunits.studies.file import Effect
 from streamunits.studies.fitting.people import Cell, People
 from streamunits.studies.items import ItemScores

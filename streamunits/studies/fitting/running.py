@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from streamunits.errors import InputError
-from streamunits.numerics import one_blas_thread
+from streamunits.kernels import one_blas_thread
 from streamunits.runs.folder import holding, staged
 from streamunits.studies.file import Study
 from streamunits.studies.fitting.likelihood import Observations

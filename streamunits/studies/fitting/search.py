@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from streamunits.numerics import Array
+from streamunits.kernels import Array
 from streamunits.studies.file import Settings
 from streamunits.studies.fitting.likelihood import Observations
 from streamunits.studies.fitting.space import Point, Space

@@ -10,7 +10,7 @@ from scipy.stats import qmc
 
 from streamunits.errors import InputError
 from streamunits.evaluation.choices import require_choice_rule
-from streamunits.numerics import Array
+from streamunits.kernels import Array
 from streamunits.studies.file import Settings
 from streamunits.studies.settings import Table
 

@@ -14,7 +14,7 @@ from scipy.optimize import brentq, minimize
 from scipy.stats import qmc
 
 from streamunits.evaluation.choices import guessing_chance, target_chance, with_lapses
-from streamunits.numerics import Array
+from streamunits.kernels import Array
 from streamunits.studies.fitting.likelihood import Observations, items_of
 from streamunits.studies.fitting.people import Cell
 from streamunits.studies.fitting.space import Space

@@ -1,1 +1,0 @@
-"""Artificial languages, and the test items of the experiments that use them."""
