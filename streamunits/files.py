@@ -1,4 +1,4 @@
-"""Write files whole or not at all, and keep users' text as text in them."""
+"""Write result files atomically, and make users' text safe to use in CSV cells, ids and file names."""
 
 import csv
 import hashlib
@@ -9,6 +9,7 @@ import re
 import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO
 from urllib.parse import quote
@@ -34,13 +35,15 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
 
 
 def write_json(path: Path, value: Any) -> None:
+    """Write a value as indented JSON in UTF-8, atomically."""
     with replacing(path) as file:
+        parts = chain(json.JSONEncoder(indent=1, ensure_ascii=False).iterencode(value), "\n")
         # A file name that is not valid UTF-8 comes out as JSON's own escapes.
-        file.write((json.dumps(value, indent=1, ensure_ascii=False) + "\n").encode("utf-8", "backslashreplace"))
+        file.writelines(part.encode("utf-8", "backslashreplace") for part in parts)
 
 
 def csv_line(*cells: object) -> str:
-    """Text that a spreadsheet would run as a formula gets an apostrophe before it.
+    """Return one line of CSV. Text that a spreadsheet would run as a formula gets an apostrophe before it.
 
     >>> csv_line("=1+1", -2, "a,b", None)
     '\\'=1+1,-2,"a,b",\\n'
@@ -54,6 +57,7 @@ def csv_line(*cells: object) -> str:
 
 
 def write_csv(path: Path, rows: Iterable[Iterable[object]]) -> None:
+    """Write rows as CSV in UTF-8, atomically."""
     with replacing(path) as file:
         file.writelines(csv_line(*row).encode("utf-8", "backslashreplace") for row in rows)
 
@@ -70,5 +74,6 @@ def file_name(text: str) -> str:
 
 
 def sha256(path: Path) -> str:
+    """Return the SHA-256 of a file's bytes, in hexadecimal."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

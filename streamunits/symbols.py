@@ -7,16 +7,18 @@ from streamunits.errors import InputError
 
 SILENCE = "SIL"
 FILLER = "<filler>"  # a model's last phone, which absorbs words that a lexicon lacks, and is never decoded
-GAP = "_"
+GAP = "_"  # in the key of a pair of phones, stands for each phone between them
 MOST_PHONES = 1024
 
 
 def require_inventory(n_phones: int) -> None:
+    """Refuse more different phones than `feature_code` can number."""
     if n_phones >= MOST_PHONES:
         raise InputError(f"{n_phones:,} different phones are beyond the limit of {MOST_PHONES - 1:,}; are they words?")
 
 
 def require_phones(phones: Collection[str]) -> None:
+    """Refuse too many phones, or any whose name would make the keys of a count vector ambiguous."""
     require_inventory(len(phones))
     for phone in phones:
         if phone == GAP or phone.split() != [phone]:
@@ -38,10 +40,11 @@ def string_keys(phones: Sequence[str]) -> list[str]:
 
 
 def feature_code(first: Any, last: Any, reach: Any) -> Any:
-    """Pack two phones' numbers, and how many steps apart they are, into one. A phone alone has a reach of 0."""
+    """Pack two phones' numbers and their distance, the `reach`, into one integer. A single phone has a reach of 0."""
     return (reach * MOST_PHONES + first) * MOST_PHONES + last
 
 
 def feature_key(code: int, phones: Sequence[str]) -> str:
+    """Return the key in a count vector that a `feature_code` stands for."""
     reach, first, last = code // MOST_PHONES**2, code // MOST_PHONES % MOST_PHONES, code % MOST_PHONES
     return pair_key(phones[first], phones[last], reach - 1) if reach else phones[first]

@@ -1,4 +1,7 @@
-"""Users' files as utterances, and pronunciation lexicons. The learner and recogniser may not import this."""
+"""Read users' files and corpora as utterances, and read pronunciation lexicons.
+
+These may hold the true words, so the learner and the recogniser must not import this package.
+"""
 
 from streamunits.corpora.inputs import read_input, read_whole
 from streamunits.formats.lexicon import Lexicon, read_lexicon

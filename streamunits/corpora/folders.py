@@ -18,7 +18,7 @@ _GRID_TALKER, _GRID_SENTENCE = re.compile(r"s\d\d?"), re.compile(r"[blps][bgrw][
 VIDEO_SUFFIXES = frozenset(f".{name}" for name in "3g2 3gp avi m4v mkv mov mp4 mpeg mpg webm wmv".split())  # noqa: SIM905
 _SOUND = "aac aif aifc aiff amr au avr caf flac ircam m4a m4b mka mp3 mpc2k nist oga ogg opus paf pvf rf64 sd2 sds snd "
 _SOUND += "sph svx voc w64 wav wave wavex wma wve xi"
-# Those that cannot be decoded are here to be reported, not passed over.
+# This includes formats that cannot be decoded, so that such files are reported and not silently ignored.
 AUDIO_SUFFIXES = VIDEO_SUFFIXES | {f".{name}" for name in _SOUND.split()}
 
 
@@ -33,11 +33,11 @@ def audio_files(folder: Path) -> list[Path]:
 def files_in(folder: Path, suffixes: Collection[str]) -> tuple[list[Path], list[Skipped]]:
     """List the files at any depth, in order, and the folders and links that cannot be reached.
 
-    Hidden ones are left, and a linked folder is listed once.
+    Hidden files and folders are ignored, and a linked folder is listed once.
     """
     found: list[Path] = []
     faults: dict[Path, str | None] = {}
-    # Links wait until the real folders are done, and one that leads above the folder would be a loop.
+    # Linked folders are walked after the real ones. The folder's ancestors count as seen, as a link to one is a loop.
     tops, seen = [folder], set(folder.resolve().parents)
     for top in tops:
         for name, folders, files in os.walk(
@@ -50,7 +50,7 @@ def files_in(folder: Path, suffixes: Collection[str]) -> tuple[list[Path], list[
             folders[:] = sorted(inner for inner in folders if inner[0] != ".")
             tops += [here / inner for inner in folders if os.path.islink(here / inner)]  # noqa: PTH114
             for path in (here / file for file in files if file[0] != "."):
-                # A recording keeps its place: it is reported when it is opened.
+                # A dangling link to a recording stays in the list, and is reported when its turn comes.
                 if (suffix := path.suffix.lower()) not in AUDIO_SUFFIXES and _dangles(path):
                     faults[path] = f"a link to {path.readlink()}, which cannot be reached"
                 elif suffix in suffixes:
@@ -59,7 +59,7 @@ def files_in(folder: Path, suffixes: Collection[str]) -> tuple[list[Path], list[
 
 
 def _dangles(path: Path) -> bool:
-    """Path's own methods would raise in a folder that may be listed but not entered."""
+    """Tell whether a link leads nowhere. Path's methods would raise in a folder that can be listed but not entered."""
     return os.path.islink(path) and not os.path.exists(path)  # noqa: PTH110, PTH114
 
 
@@ -105,6 +105,7 @@ def lone_file(path: Path) -> Utterance:
 
 
 def bare_file(path: Path) -> Utterance:
+    """Describe an audio file of which nothing else is known, and which may hold any number of utterances."""
     return Utterance(path.stem, path, declared=False)
 
 

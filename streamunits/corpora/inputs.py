@@ -1,6 +1,6 @@
 """Decide what kind of thing an input is, and read it."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -19,11 +19,13 @@ from streamunits.corpora.transcribed import (
     fault_of,
     read_session,
     recordings_of,
+    session_phones,
     with_transcript,
 )
 from streamunits.corpora.word_times import with_word_times
 from streamunits.errors import InputError
 from streamunits.formats.kaldi_data import read_kaldi
+from streamunits.formats.listing import Listing
 from streamunits.formats.names import beside, file_named
 from streamunits.formats.reading import SYMBOL_TABLES, Reading
 from streamunits.formats.registry import detect_format, read_file, suffixes
@@ -36,10 +38,11 @@ Items = Iterable[Utterance | Skipped]
 _NOTES = ("readme", "license", "licence", "notes", "notice", "source", "copying")
 
 
-def read_input(path: str | PathLike[str], format: str = "auto", **options: Any) -> list[Utterance | Skipped]:
+def read_input(path: str | PathLike[str], format: str = "auto", **options: Any) -> Sequence[Utterance | Skipped]:
     """List the utterances of a file, a folder, a corpus or a feed, in order. No audio is read yet.
 
-    `options` are the other fields of `Reading`.
+    Whatever cannot be used is listed as `Skipped`, with the reason. `options` are the other fields of `Reading`.
+    Transcripts and Kaldi archives give a read-only `Listing`, which keeps their text on disk. Other inputs give a list.
     """
     reading = Reading(format, **options)
     if str(path) in FEEDS:
@@ -48,7 +51,7 @@ def read_input(path: str | PathLike[str], format: str = "auto", **options: Any) 
 
 
 def read_whole(path: Path, format: str = "auto", **options: Any) -> list[Utterance]:
-    """Read a corpus that is to be measured on. A figure from part of one would mislead."""
+    """List a corpus, and raise `InputError` if any of it is skipped, since a result from only a part would mislead."""
     utterances = []
     for item in read_input(path, format, **options):
         if isinstance(item, Skipped):
@@ -58,16 +61,17 @@ def read_whole(path: Path, format: str = "auto", **options: Any) -> list[Utteran
 
 
 @parsing()
-def _listed(path: Path, reading: Reading) -> list[Utterance | Skipped]:
+def _listed(path: Path, reading: Reading) -> Sequence[Utterance | Skipped]:
     found = _or_skipped(path.name, _read_folder if path.is_dir() else _read_file, path, reading)
     if not found and reading.speakers and path.is_dir():
         return [Skipped(path.name, f"{path}: holds no speech of anyone named by --speakers")]
     return found or [Skipped(path.name, f"{path}: empty, it holds no {'audio' if path.is_dir() else 'phones'}")]
 
 
-def _or_skipped(name: str, read: Callable[..., Items], *arguments: Any) -> list[Utterance | Skipped]:
+def _or_skipped(name: str, read: Callable[..., Items], *arguments: Any) -> Sequence[Utterance | Skipped]:
+    """Call a reader. If it fails at any point, the whole input is replaced by one `Skipped`."""
     try:
-        return list(read(*arguments))
+        return items if isinstance(items := read(*arguments), Listing) else list(items)
     except InputError as error:
         return [Skipped(name, str(error))]
     except OSError as error:
@@ -78,7 +82,9 @@ def _read_file(path: Path, reading: Reading) -> Items:
     if reading.format != "auto":
         return read_file(path, reading.format, reading)
     if path.suffix.lower() in SESSION_SUFFIXES:
-        heard = read_session(path, recordings_of(path), reading, whole=False)
+        if not (recordings := recordings_of(path)):
+            return session_phones(path, reading)
+        heard = read_session(path, recordings, reading, whole=False)
     elif format := detect_format(path):
         return read_file(path, format, reading)
     elif (session := beside(path, *SESSION_SUFFIXES)) and not fault_of(path):
@@ -88,13 +94,11 @@ def _read_file(path: Path, reading: Reading) -> Items:
     return with_word_times(heard, tier=reading.tier)
 
 
-def _read_folder(folder: Path, reading: Reading) -> Iterator[Utterance | Skipped]:
-    if listing := file_named(folder, "wav.scp"):
-        yield from with_word_times(read_kaldi(listing, reading.run_pipes), folder, reading.tier)
-        return
+def _read_folder(folder: Path, reading: Reading) -> Items:
+    if wav_scp := file_named(folder, "wav.scp"):
+        return with_word_times(read_kaldi(wav_scp, reading.run_pipes), folder, reading.tier)
     own = suffixes(reading.format)
     files, unreached = files_in(folder, {*AUDIO_SUFFIXES, *own, ".txt"})
-    yield from unreached
     recordings = [path for path in files if path.suffix.lower() in AUDIO_SUFFIXES]
     others = [path for path in files if path.suffix.lower() in own and not _is_note(path, reading)]
     faults: list[Skipped] = []
@@ -103,13 +107,16 @@ def _read_folder(folder: Path, reading: Reading) -> Iterator[Utterance | Skipped
             if not (fault := path.suffix.lower() in VIDEO_SUFFIXES and fault_of(path)):
                 sessions = [path for path in others if path.suffix.lower() in SESSION_SUFFIXES]
                 heard = _read_recordings(folder, recordings, sessions, reading)
-                yield from with_word_times(heard, folder, reading.tier)
-                return
+                return [*unreached, *with_word_times(heard, folder, reading.tier)]
             faults.append(fault)
-    yield from faults  # videos with no sound to hear do not hide the other files
+    # Any recordings are videos without usable sound. They are listed as skipped, and the other files are read.
+    parts: list[Sequence[Utterance | Skipped]] = [[*unreached, *faults]]
     texts = [path for path in files if path.suffix.lower() == ".txt" and not _is_note(path, reading)]
     for path in others or texts:
-        yield from (item for item in _listed(path, reading) if item not in faults)
+        items = _listed(path, reading)
+        parts.append(items if isinstance(items, Listing) else [item for item in items if item not in faults])
+    joined = Listing.joined(parts)
+    return joined if any(isinstance(part, Listing) for part in parts) else iter(joined)
 
 
 def _is_note(path: Path, reading: Reading) -> bool:
@@ -124,11 +131,12 @@ def _is_note(path: Path, reading: Reading) -> bool:
 def _read_recordings(folder: Path, recordings: list[Path], sessions: list[Path], reading: Reading) -> Items:
     """Read each CHAT or ELAN file with its recording, and the recordings that are left, all in order of name."""
     known, heard = by_stem(recordings), dict[Path, Items]()
-    claimed: dict[Path, str] = {}  # the name of each recording's transcript
+    claimed: dict[Path, str] = {}  # for each recording that has a transcript, that file's name
 
     def read(session: Path) -> Items:
         own = recordings_of(session, known)
-        converted = own and claimed.get(own[0].resolve()) == session.stem  # one transcript, saved in both formats
+        # A transcript that was saved as both CHAT and ELAN is heard only once.
+        converted = own and claimed.get(own[0].resolve()) == session.stem
         claimed.update({recording.resolve(): session.stem for recording in own})
         return () if converted else read_session(session, own, reading)
 

@@ -28,7 +28,7 @@ _TIMED_LABEL = re.compile(r"\s*[\d.,]+(\t[\d.,]+\t|\s+[\d.,]+\s+[^\d\s]\S*(\s+-?
 
 
 def by_stem(paths: Iterable[Path]) -> Recordings:
-    """Index recordings for `recordings_of`."""
+    """Group recordings by their names without suffixes, for `recordings_of`."""
     found: dict[str, list[Path]] = {}
     for path in paths:
         found.setdefault(folded(path.stem), []).append(path)
@@ -38,7 +38,8 @@ def by_stem(paths: Iterable[Path]) -> Recordings:
 def recordings_of(session: Path, known: Recordings | None = None) -> list[Path]:
     """Find the recordings of a CHAT or ELAN file, sound before video.
 
-    They are where it says, or beside it, or else the only ones of that name among those `known`.
+    They are sought at the paths that the file gives, then beside it, and then among the `known` recordings, provided
+    that only one folder has any of that name.
     """
     named = chat_media(session) if _is_chat(session) else elan_media(session)
     places = [session.parent / name for name in named if name]
@@ -60,7 +61,7 @@ def _beside_named(session: Path, stem: str) -> list[Path]:
 
 
 def fault_of(recording: Path) -> Skipped | None:
-    """Say why a recording cannot be opened, if it cannot."""
+    """Return the reason why a recording cannot be opened, or None if it can be."""
     try:
         read(recording)
     except InputError as error:
@@ -71,9 +72,9 @@ def fault_of(recording: Path) -> Skipped | None:
 def read_session(
     session: Path, recordings: Sequence[Path], reading: Reading, whole: bool = True
 ) -> Iterator[Utterance | Skipped]:
-    """Hear a CHAT or ELAN file's turns in its first readable recording, or else read its own phones.
+    """List a CHAT or ELAN file's turns as parts of its first readable recording, or else read the file's own phones.
 
-    If the turns have no times, `whole` says to hear all the recording in place of those phones.
+    If the turns have no times, `whole` chooses the whole recording in preference to those phones.
     """
     for recording in recordings:
         turns = chat_turns(session, reading) if _is_chat(session) else elan_turns(session, reading, recording)
@@ -89,7 +90,12 @@ def read_session(
             words = true_words([word for turn in turns for word in turn.words])
             yield Utterance(recording.stem, recording, words=words or None, declared=False)
             return
-    yield from read_file(session, "chat" if _is_chat(session) else "elan", reading)
+    yield from session_phones(session, reading)
+
+
+def session_phones(session: Path, reading: Reading) -> Iterable[Utterance | Skipped]:
+    """Read a CHAT or ELAN file as phones, without any recording."""
+    return read_file(session, "chat" if _is_chat(session) else "elan", reading)
 
 
 def _is_chat(session: Path) -> bool:
@@ -99,7 +105,7 @@ def _is_chat(session: Path) -> bool:
 def with_transcript(recording: Utterance, reading: Reading, folder: Path | None = None) -> list[Utterance | Skipped]:
     """Give a bare recording the words of its `.lab` file, or cut it into the turns of its TextGrid.
 
-    As for the aligner, a subfolder of `folder` that holds `.lab` files is a speaker's.
+    As in the Montreal Forced Aligner, a subfolder of `folder` that holds `.lab` files is named after their speaker.
     """
     path = recording.path
     if recording.declared:
@@ -117,7 +123,7 @@ def with_transcript(recording: Utterance, reading: Reading, folder: Path | None 
         return [Skipped(lab.name, str(error)), recording]
     if not lines:
         return [Skipped(lab.name, f"{lab}: empty, so the words of {path.name} are not known"), recording]
-    if all(map(_TIMED_LABEL.match, lines)):  # HTK's and Audacity's labels have such names too
+    if all(map(_TIMED_LABEL.match, lines)):  # HTK's and Audacity's timed labels also use the suffix .lab
         return [recording]
     speaker = path.parent.name if folder and path.parent != folder else None
     if speaker and not reading.hears(speaker):

@@ -41,7 +41,7 @@ def read_word_clips(folder: Path, layout: Layout = "auto") -> list[WordClip]:
 
 
 def _layout(path: Path, parts: list[str], unsorted: bool) -> Layout:
-    """`unsorted` says that the clip's folder does not set it apart from the others."""
+    """Guess a clip's layout. `unsorted` means that its folder is the top one, or the only one, so names no word."""
     if len(parts) == 3 and parts[1] in _TAKE_MARKS:
         return "folders"
     if unsorted or len(parts) < 3:

@@ -67,7 +67,7 @@ def _read_tables(folder: Path) -> tuple[dict[str, Alignment], Path | None]:
 
 
 def _counts_samples(path: Path) -> bool:
-    """TIMIT has files named `.wrd` too, with lines of `first-sample last-sample word`."""
+    """Tell whether a `.wrd` file is TIMIT's, with lines of `first-sample last-sample word`, and not ZeroSpeech's."""
     fields = read_lines(path, most=200)[0].split()
     return len(fields) == 3 and fields[0].isdecimal() and fields[1].isdecimal()
 

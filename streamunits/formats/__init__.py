@@ -1,1 +1,4 @@
-"""Other tools' file formats, one to a module. The learner and recogniser may not import this."""
+"""Readers and writers of other tools' file formats.
+
+These files may hold the true words, so the learner and the recogniser must not import this package.
+"""

@@ -16,6 +16,7 @@ class Interval(NamedTuple):
 
     @property
     def middle(self) -> float:
+        """The time halfway between its start and its end."""
         return (self.start + self.end) / 2
 
 
@@ -33,7 +34,7 @@ class Alignment(NamedTuple):
         return Alignment(*(tier[count_before(tier, start) : count_before(tier, end)] for tier in self))
 
     def from_second(self, start: float) -> "Alignment":
-        """Return the same on a clock that begins at `start`."""
+        """Return the same intervals, with their times counted from `start`."""
         if not start:
             return self
         return Alignment(*(tuple(Interval(a - start, b - start, label) for a, b, label in tier) for tier in self))

@@ -28,13 +28,13 @@ from streamunits.formats.tiers import (
     transcription_tiers,
     word_tiers,
 )
-from streamunits.formats.turns import Turn, from_ipa, from_lexicon
+from streamunits.formats.turns import LexiconLookup, Turn, from_ipa
 from streamunits.formats.utterance import Skipped, Utterance
 
 _LONGEST_PHONE_SECONDS = 0.25  # two letters that last longer are more likely a word than a diphthong
 _SCHEME = re.compile(r"^file:(//localhost|//|/(?=\.\.?/))?")  # some files have file:/../ before a relative path
 
-Spans = dict[str, tuple[float, float]]  # by annotation
+Spans = dict[str, tuple[float, float]]  # the start and end of each annotation, by its id
 
 
 def read_elan(path: Path, reading: Reading) -> Iterator[Utterance | Skipped]:
@@ -50,11 +50,13 @@ def read_elan(path: Path, reading: Reading) -> Iterator[Utterance | Skipped]:
         turns = numbered_turns(path, [(one, speaker, (), None) for one, speaker in said])
         yield from (from_ipa(turn, one.label, path) for turn, (one, _) in zip(turns, said, strict=True))
     else:
-        yield from from_lexicon(_turns(path, tiers, reading), path, reading.lexicon)
+        turns = _turns(path, tiers, reading)
+        lookup = LexiconLookup((word for turn in turns for word in turn.words), reading.lexicon)
+        yield from (lookup.pronounce(turn, path) for turn in turns)
 
 
 def elan_turns(path: Path, reading: Reading, recording: Path) -> list[Turn]:
-    """List the chosen speakers' turns, on the clock of a recording that may have begun before the annotations'."""
+    """List the chosen speakers' turns, with their times in a recording that may begin before the annotations do."""
     document = _document(path)
     tiers = _tiers(path, document, _origin(path, document, recording))
     if reading.tier and phone_tiers(phone_tiers(tiers, reading.tier)):
@@ -74,7 +76,7 @@ def _locations(medium: Element) -> list[str]:
 
 
 def _origin(path: Path, document: Element, recording: Path) -> float:
-    """Return the time in a recording at which the annotations' clock starts. It holds for a renamed file too."""
+    """Return the time in a recording that is time 0 for the annotations, even if the recording was renamed."""
     media = list(document.iter("MEDIA_DESCRIPTOR"))
     for part in ("name", "stem"):
         wanted = folded(getattr(recording, part))
@@ -167,7 +169,7 @@ def _tiers(path: Path, document: Element, origin: float = 0.0) -> list[NamedTier
 
 
 def _ends(tier: Element) -> dict[str, tuple[str, str]]:
-    """Return the first and last slot of each annotation that has them."""
+    """Return the ids of the first and last time slot of each alignable annotation."""
     return {
         one.get("ANNOTATION_ID", ""): (one.get("TIME_SLOT_REF1", ""), one.get("TIME_SLOT_REF2", ""))
         for one in tier.iter("ALIGNABLE_ANNOTATION")
@@ -175,9 +177,10 @@ def _ends(tier: Element) -> dict[str, tuple[str, str]]:
 
 
 def _aligned(tier: Element, slots: dict[str, float], fallback: dict[str, float]) -> Spans:
-    """Time the annotations that lie between slots. Slots with no time are added, evenly between their neighbours.
+    """Return the spans of a tier's alignable annotations, each of which lies between two of ELAN's time slots.
 
-    An annotation with no such neighbours gets no length, at the `fallback` time that keeps its place in the order.
+    Slots without a time are spaced evenly between their timed neighbours, and added to `slots`. An annotation with no
+    such neighbours gets a length of zero, at the `fallback` time that keeps its place in the order.
     """
     ends = _ends(tier)
     following = dict(ends.values())
@@ -197,7 +200,7 @@ def _aligned(tier: Element, slots: dict[str, float], fallback: dict[str, float])
 
 
 def _referring(path: Path, tier: Element, parents: Spans) -> Spans:
-    """Time the annotations that refer to others. Those of one parent share its span evenly."""
+    """Return the spans of the annotations that refer to others. Those of one parent share its span evenly."""
     groups: dict[str, list[Element]] = {}
     for one in tier.iter("REF_ANNOTATION"):
         groups.setdefault(one.get("ANNOTATION_REF", ""), []).append(one)

@@ -15,7 +15,9 @@ def read_kaldi(listing: Path, run_pipes: bool = False) -> Iterator[Utterance | S
     """List the utterances of the data directory whose `wav.scp` is `listing`, in its own order."""
     folder, recordings = listing.parent, read_table(listing)
     segments = _filled_table(path) if (path := file_named(folder, "segments")) else {}
-    texts, speakers = (_about(segments or recordings, file_named(folder, name)) for name in ("text", "utt2spk"))
+    texts, speakers = (
+        _table_by_utterance(segments or recordings, file_named(folder, name)) for name in ("text", "utt2spk")
+    )
     if name := next((name for name, speaker in speakers.items() if "\t" in speaker), None):
         raise InputError(f"{folder / 'utt2spk'}: {name} has more than a speaker on its line")
     for name in segments or recordings:
@@ -47,8 +49,8 @@ def _filled_table(path: Path) -> dict[str, str]:
     return table
 
 
-def _about(utterances: Collection[str], path: Path | None) -> dict[str, str]:
-    """Read a table by utterance. It may leave some out, or list others too, as that of a whole corpus does."""
+def _table_by_utterance(utterances: Collection[str], path: Path | None) -> dict[str, str]:
+    """Read `text` or `utt2spk`. It may leave out some utterances, or list others too, as a whole corpus's does."""
     if not (path and utterances):
         return {}
     table = _filled_table(path)
@@ -66,9 +68,10 @@ def _about(utterances: Collection[str], path: Path | None) -> dict[str, str]:
 
 
 def _located(location: str, folder: Path) -> Path:
-    """Kaldi's paths start at the working directory, which in a recipe is two above `data/train`.
+    """Find a recording from its path in `wav.scp`, which may be relative to any of several folders.
 
-    Corpora that come as data directories start theirs at the directory or, as speechocean762 does, at its parent.
+    Kaldi's paths are relative to the working directory, which in a recipe is two levels above `data/train`. In corpora
+    that are published as data directories, they are relative to that directory or, as in speechocean762, its parent.
     """
     if (own := folder / location).exists():
         return own

@@ -1,4 +1,4 @@
-"""The rules that all formats share: which labels are silence, and where IPA's phones end."""
+"""The rules that all formats share: which labels mean silence, and how a word in IPA is split into phones."""
 
 import re
 import unicodedata
@@ -12,7 +12,7 @@ _SILENT = re.compile(
     r"|[<>]|\(\.+\)|\(\(.*\)\)",  # MAUS's edges and its pauses in IPA, and FAVE's unclear speech
     re.IGNORECASE,
 )
-# MAUS writes # for a pause too. Without these beside it, it could be a phone, as in Brent's alphabet.
+# MAUS also writes # for a pause. In a file that has none of these, # could be a phone, as it is in Brent's alphabet.
 _MAUS_SILENCES = frozenset({"<p:>", "<p>", "<usb>", "<nib>", "<", ">"})
 # FAVE's breath, cough, laugh, lip smack and noise. Outside ARPAbet they could be phones.
 _FAVE_NOISES = frozenset({"br", "cg", "lg", "ls", "ns"})
@@ -38,7 +38,7 @@ def is_silence(label: str) -> bool:
 
 @lru_cache(maxsize=4096)
 def plain_phone(label: str) -> str:
-    """Bring the usual names of silence and noise to one, and drop marks of word position and stress.
+    """Map the usual names of silence and noise to `SIL`, and drop marks of word position and stress.
 
     >>> [plain_phone(label) for label in ("AH0_B", "sil", "+BREATH+", "<p:>", "t_s")]
     ['AH', 'SIL', 'SIL', 'SIL', 't_s']
@@ -58,7 +58,7 @@ def is_vowel(phone: str) -> bool:
 
 
 def plain_phones(labels: Iterable[str]) -> dict[str, str]:
-    """Map each of a file's labels to its phone. Some can be told only from the others.
+    """Map each of a file's labels to its phone. The meaning of some labels depends on the file's other labels.
 
     >>> plain_phones(["AH1", "lg"]), plain_phones(["k-a+t", "a-t"])
     ({'AH1': 'AH', 'lg': 'SIL'}, {'k-a+t': 'a', 'a-t': 't'})
@@ -75,7 +75,7 @@ def plain_phones(labels: Iterable[str]) -> dict[str, str]:
 
 
 def written_phones(labels: Iterable[str]) -> dict[str, str]:
-    """Do the same for a transcript, where a mark of stress may stand alone. That maps to an empty string."""
+    """Map each of a transcript's labels to its phone. A stress mark that stands alone maps to an empty string."""
     return {label: phone if label.strip(IPA_STRESS) else "" for label, phone in plain_phones(labels).items()}
 
 
@@ -107,6 +107,7 @@ def split_ipa(word: str) -> tuple[str, ...]:
 
 
 def _is_mark(sign: str) -> bool:
+    """Tell whether a sign is a diacritic, a length mark or a tone, and so not a phone by itself."""
     if sign.isascii():
         return sign == ":" or len(sign) > 1
     return unicodedata.category(sign) in ("Mn", "Me", "Lm", "Sk", "No") or sign in "⁻⁼"

@@ -21,7 +21,7 @@ ARPABET = frozenset(
     "AA AE AH AO AW AY B CH D DH EH ER EY F G HH IH IY JH K L M N NG OW OY P R S SH T TH UH UW V W Y Z ZH".split()  # noqa: SIM905
 )
 _VARIANT = re.compile(r"\(\d+\)$")
-_CSV = re.compile(r'"[^"]+"[,;\t]|[^\s,;]+[,;]"?[^\s\d]')  # a word in quotes, or joined to its first phone
+_CSV = re.compile(r'"[^"]+"[,;\t]|[^\s,;]+[,;]"?[^\s\d]')  # a quoted word, or a word and then a comma or semicolon
 _STRESS = re.compile(r"\b(A[AEHOWY]|E[HRY]|I[HY]|O[WY]|U[HW])[012]\b")
 # A bare 1 is a vowel of X-SAMPA, unless it has a column to itself.
 _PROBABILITIES = re.compile(r"(\s+\d+\.\d+(?!\S)|\t1(?=\t[^\t]+ )){1,4}")
@@ -61,7 +61,7 @@ def _entries(lines: Iterable[str]) -> Iterator[tuple[int, str]]:
 
 
 def _word_and_rest(line: str) -> tuple[str, str]:
-    """Only where a tab parts it from phones that have spaces between can the word have spaces too."""
+    """Split an entry after its word, which may contain spaces only if a tab follows it and the phones have spaces."""
     if "\t" in line:
         phrase, _, rest = line.strip().partition("\t")
         if " " in rest.partition(" #")[0].strip():
@@ -83,7 +83,7 @@ def _pronunciation(where: str, line: str, rest: str) -> tuple[float, tuple[str, 
 
 
 def _require_layout(path: str | PathLike[str], lines: list[str]) -> None:
-    """Judge from its first lines whether a file holds entries, each with the word first, and nothing else."""
+    """Refuse a file whose first lines look like CSV, have the word last, or include a title or a header."""
     entries = list(islice(_entries(lines), _SAMPLE_LINES))
     for holds, fault in (
         (_CSV.match, "seems to be CSV; put a tab or space after each word, and no quotes"),
@@ -93,7 +93,7 @@ def _require_layout(path: str | PathLike[str], lines: list[str]) -> None:
             raise InputError(f"{path}, line {numbers[0]}: {fault}")
     rows = [(number, line.split()[0], _labels(line)) for number, line in entries]
     later = [phone for _, _, phones in rows[1:] for phone in phones]
-    # Among phones, a long label that is found nowhere else is a word. Among syllables it need not be.
+    # If the labels are phones, a long one that occurs only once is probably a word of a title. Syllables may be long.
     of_phones = 2 * sum(_n_letters(phone) <= 2 for phone in later) > len(later)
     counts = Counter(phone for _, _, phones in rows for phone in phones)
     for number, word, phones in rows[:_HEADING_LINES]:
@@ -128,12 +128,12 @@ def _ends_with_word(line: str) -> bool:
 
 
 def _is_syllabic_script(label: str) -> bool:
-    """A word in Chinese, Japanese or Korean writing is as short as a phone."""
+    """Tell whether a label is in Chinese, Japanese or Korean writing, in which a word is as short as a phone."""
     return unicodedata.east_asian_width(label[0]) == "W"
 
 
 def _is_long(label: str) -> bool:
-    """A tone's digit, an underscore or a name of silence marks a phone, however long."""
+    """Tell whether a label is too long for a phone. One with a digit or an underscore, or a silence, never is."""
     return _n_letters(label) > 3 and not (re.search(r"[\d_]", label) or is_silence(label))
 
 

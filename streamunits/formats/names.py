@@ -20,12 +20,12 @@ def file_named(folder: Path, name: str) -> Path | None:
 
 
 def folder_named(parent: Path, name: str) -> Path:
-    """Do the same for a subfolder. If there is none, return the path that it would have."""
+    """Return a subfolder of this name, whatever its case. If there is none, return the path that it would have."""
     return _named(parent, name, os.path.isdir) or parent / name
 
 
 def beside(path: Path, *suffixes: str) -> Path | None:
-    """Return the file that has the name of `path` but the first of these suffixes to be found.
+    """Return the file beside `path` that has the same stem and one of these suffixes, which are tried in order.
 
     Where both `A.wav` and `a.wav` exist, `a.lab` goes only with the second.
     """
@@ -45,7 +45,7 @@ def with_suffix(paths: list[Path], suffixes: Collection[str]) -> list[Path]:
 
 
 def same_stem(path: Path) -> list[Path]:
-    """List what lies beside `path` and has its name, suffixes and case aside."""
+    """List the entries of the folder of `path` that have its stem, ignoring case."""
     try:
         status = (folder := path.parent).stat()
         names = _listing(folder, (status.st_dev, status.st_ino, status.st_mtime_ns, status.st_size))
@@ -56,7 +56,7 @@ def same_stem(path: Path) -> list[Path]:
 
 @lru_cache(maxsize=1024)
 def _listing(folder: Path, _version: tuple[int, ...]) -> dict[str, list[str]]:
-    """Listing a folder anew for each of its files would take quadratic time."""
+    """Group a folder's names by stem. It is cached, as listing the folder for each file would take quadratic time."""
     names: dict[str, list[str]] = {}
     for path in sorted(folder.iterdir()):
         names.setdefault(folded(path.stem), []).append(path.name)

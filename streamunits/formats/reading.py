@@ -1,4 +1,4 @@
-"""The options of the readers."""
+"""The options that say how input files are read."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -30,14 +30,14 @@ class Reading:
     """How inputs are to be read."""
 
     format: str = "auto"
-    rate: int | None = None  # of raw PCM on standard input
-    symbols: str | None = None  # the names of Kaldi's labels, or of the columns of posteriors
-    frame_seconds: float = 0.01  # of those
-    acoustic_scale: float | None = None  # of lattices' scores
+    rate: int | None = None  # the sample rate of raw PCM on standard input
+    symbols: str | None = None  # the file that names Kaldi's labels, or the columns of posteriors
+    frame_seconds: float = 0.01  # the length of a frame in Kaldi's lattices and in posteriors
+    acoustic_scale: float | None = None  # multiplies the acoustic scores in lattices
     tier: str | None = None  # the TextGrid or ELAN tiers to read, with commas between
-    speakers: str | None = None  # whom to hear, with commas between
-    lexicon: str | None = None  # pronounces CHAT that has no phone tier
-    referents: str | None = None  # the things in view, by utterance
+    speakers: str | None = None  # the speakers to hear, with commas between
+    lexicon: str | None = None  # the file that pronounces the words of a transcript that has no tier of phones
+    referents: str | None = None  # the file that lists the things in view during each utterance
     run_pipes: bool = False  # whether commands in wav.scp are run
 
     def __post_init__(self) -> None:
@@ -59,7 +59,7 @@ class Reading:
         return chosen
 
     def symbol_file(self, beside: Path) -> Path | None:
-        """Return the table that was named, or else the only one of the usual names beside a file."""
+        """Return the symbol table that the user named, or else the one with a usual name that lies beside a file."""
         if self.symbols:
             return Path(self.symbols)
         found = [table for name in SYMBOL_TABLES if (table := file_named(beside.parent, name))]

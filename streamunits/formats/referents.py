@@ -13,7 +13,7 @@ _WEIGHTED = re.compile(r"(.+)=([-+]?[\d.]+(?:[eE][-+]?\d+)?)")
 
 
 def read_referents(path: Path) -> dict[str, Saliences]:
-    """Return what is in view, by utterance. `dog=0.5` gives a salience, and a line with only an id has nothing."""
+    """Return the things in view during each utterance, with their saliences, which a file gives as in `dog=0.5`."""
     scenes: dict[str, Saliences] = {}
     for number, line in enumerate(read_lines(path), 1):
         if fields := line.split():

@@ -1,7 +1,7 @@
-"""Which reader a file needs."""
+"""Detect a file's format, and call the reader for it."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
 
@@ -20,7 +20,7 @@ from streamunits.formats.utterance import Skipped, Utterance
 
 _LATTICES = (".lat", ".ark", ".gz")
 # Each format's reader, and the suffixes of its files in a folder.
-_FORMATS: dict[str, tuple[Callable[[Path, Reading], Iterator[Utterance | Skipped]], tuple[str, ...]]] = {
+_FORMATS: dict[str, tuple[Callable[[Path, Reading], Iterable[Utterance | Skipped]], tuple[str, ...]]] = {
     **dict.fromkeys(("phones", "keyed", "chars", "tagged"), (read_transcript, (".txt",))),
     "timed": (read_timed, (".txt", ".lab")),
     "ctm": (read_phone_ctm, (".ctm",)),
@@ -32,19 +32,20 @@ _FORMATS: dict[str, tuple[Callable[[Path, Reading], Iterator[Utterance | Skipped
     "elan": (read_elan, (".eaf",)),
 }
 _BY_SUFFIX = {".npy": "posteriors", ".textgrid": "textgrid", ".cha": "chat", ".eaf": "elan", ".slf": "slf"}
-_SIGNS = {
+_SIGNATURES = {
     "slf": re.compile(r"^[ \t]*(VERSION|UTTERANCE|N|NODES)=\S", re.MULTILINE),
     "kaldi": re.compile(r"^[ \t]*\d+\s+\d+(\s+\S+){1,2}\s+[-+\d.e]+,", re.MULTILINE),
     "tagged": re.compile(r";eword"),
     "timed": re.compile(r"\A\s*(\d+(\.\d+)?[ \t]+\d+\.\d+\s|\d+[ \t]+\d{3,}[ \t]+[^\d\s])"),
     "ctm": re.compile(r"\A(\s*;;.*\n)*\s*\S+[ \t]+\w+[ \t]+\d+(\.\d+)?[ \t]+\d+\.\d+(\s|\Z)"),
 }
-# Lines that begin so are no transcript, whatever else is wrong with them. The reader of times says what is.
+# A line that begins with two times is not part of a transcript. Such a file goes to the reader of timed phones even if
+# it is faulty, because that reader can say what is wrong with it.
 _TWO_TIMES = re.compile(r'\s*"?\d+([.,]\d+)?([eE][-+]?\d+)?"?[\s;,]+"?\d+([.,]\d|[eE]-\d|\d{5})')
 _SAMPLE_CHARACTERS = 20_000
 
 
-def read_file(path: Path, format: str, reading: Reading) -> Iterator[Utterance | Skipped]:
+def read_file(path: Path, format: str, reading: Reading) -> Iterable[Utterance | Skipped]:
     """Read a file of phones, lattices or posteriors."""
     return _FORMATS[format][0](path, replace(reading, format=format))
 
@@ -62,7 +63,7 @@ def detect_format(path: Path) -> str | None:
     start = "\n".join(lines)
     if start.split()[:2] == ["<eps>", "0"]:
         raise InputError(f"{path}: is a symbol table, not speech; pass it with --symbols")
-    if format := next((format for format, sign in _SIGNS.items() if sign.search(start)), None):
+    if format := next((format for format, pattern in _SIGNATURES.items() if pattern.search(start)), None):
         return format
     if not path.name.lower().endswith((".txt", ".txt.gz", ".lab")):
         return "kaldi"

@@ -1,48 +1,45 @@
-"""HTK's Standard Lattice Format."""
+"""Read and write HTK's Standard Lattice Format (SLF)."""
 
 import math
-import re
-import unicodedata
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+
+import numpy as np
 
 from streamunits.errors import InputError
 from streamunits.formats.labels import plain_phones
 from streamunits.formats.reading import Reading
-from streamunits.formats.text import parse_at, read_lines
+from streamunits.formats.slf_fields import escaped
+from streamunits.formats.slf_tables import ABSENT, FieldColumns, SlfTables
+from streamunits.formats.text import parse_at, read_blocks
 from streamunits.formats.utterance import Utterance
-from streamunits.lattice.building import MOST_ARCS, Arc, assemble
+from streamunits.kernels import Array
+from streamunits.lattice.building import EPSILON, ArcTable, assemble, numbered_phones
 from streamunits.lattice.graph import Lattice
 from streamunits.symbols import SILENCE
 
-_FIELD = re.compile(r"""\s*(\w+)=(?:"((?:\\.|[^"\\])*)"(?!\S)|'((?:\\.|[^'\\])*)'(?!\S)|((?:\\.|[^\s\\])*))""")
-_SHORT = {"UTTERANCE": "U", "NODES": "N", "LINKS": "L", "START": "S", "END": "E", "WORD": "W", "time": "t"}
-_SHORT |= {"acoustic": "a", "language": "l", "posterior": "p"}
 _NULLS = ("!NULL", "<eps>")
-_POCKETSPHINX_SCALE = 0.05  # the one under which it finds its own posteriors
-_LONGEST_NULL = 0.02  # seconds; a longer !NULL is silence
-
-Fields = dict[str, str]
+_POCKETSPHINX_SCALE = 0.05  # the acoustic scale with which PocketSphinx computes its own posteriors
+_LONGEST_NULL_SECONDS = 0.02  # a longer !NULL is silence
 
 
 def read_slf(path: Path, reading: Reading) -> Iterator[Utterance]:
-    """Read a file of one lattice, which is parsed only when its turn comes."""
+    """List a file of one lattice. The file is not read until the utterance's `lattices` is called."""
 
     def parse() -> list[Lattice]:
-        return [parse_at(str(path), from_slf, read_lines(path), reading.acoustic_scale)]
+        return [parse_at(str(path), from_slf, read_blocks(path), reading.acoustic_scale)]
 
     yield Utterance(Path(path.stem).stem if path.suffix.lower() == ".gz" else path.stem, path, lattices=parse)
 
 
 def to_slf(lattice: Lattice, utterance: str) -> str:
     """Write a lattice with phones on its links. `a` is a link's whole log weight and `p` its posterior."""
-    phones = [_escaped(phone) for phone in lattice.phones]
+    phones = [escaped(phone) for phone in lattice.phones]
     columns = (lattice.sources, lattice.targets, lattice.labels, lattice.log_weights, lattice.posteriors)
     arcs = zip(*(column.tolist() for column in columns), strict=True)
     lines = [
         "VERSION=1.0",
-        f"UTTERANCE={_escaped(utterance)}",
+        f"UTTERANCE={escaped(utterance)}",
         f"N={len(lattice.node_seconds)} L={len(lattice.sources)}",
         *(f"I={node} t={seconds:.2f}" for node, seconds in enumerate(lattice.node_seconds.tolist())),
         *(
@@ -53,135 +50,137 @@ def to_slf(lattice: Lattice, utterance: str) -> str:
     return "\n".join(lines) + "\n"
 
 
-def from_slf(lines: Sequence[str], acoustic_scale: float | None = None) -> Lattice:
-    """Read a lattice with labels on its links or its nodes.
+def from_slf(blocks: Iterable[str], acoustic_scale: float | None = None) -> Lattice:
+    """Parse a lattice with labels on its links or its nodes, given as lines or as blocks of whole lines.
 
-    Its posteriors are used if they are those of a distribution over paths, unless `acoustic_scale` is given.
+    Its posteriors are used if they form a distribution over paths, unless `acoustic_scale` is given.
     """
-    header, nodes, links = _read(lines)
-    if not links or "N" not in header or "L" not in header:
-        raise InputError("not an HTK lattice: it needs N=, L= and links")
-    if (_number(header, "N"), _number(header, "L")) != (len(nodes), len(links)):
-        found = f"{len(nodes)} nodes and {len(links)} links"
-        raise InputError(f"line {header['line']}: N={header['N']} L={header['L']}, but there are {found}")
-    for link in links:
-        if link.get("S") not in nodes or link.get("E") not in nodes:
-            raise InputError(f"line {link['line']}: S= and E= must name nodes")
-    sources, targets = ({link[end] for link in links} for end in "SE")
-    starts = [header["start"]] if "start" in header else sorted(sources - targets)
-    ends = [header["end"]] if "end" in header else sorted(targets - sources)
-    if len(starts) != 1 or starts[0] not in nodes:
-        raise InputError(f"it needs one start node, and has {len(set(starts) & nodes.keys())}")
-    timed, unit = all("t" in node for node in nodes.values()), _number(header, "tscale", 1)
-    times = {name: unit * _number(node, "t") for name, node in nodes.items()} if timed else None
+    tables = SlfTables(blocks)
+    nodes = _NodeIndex(tables)
+    sources, targets = nodes.of_links()
+    start, ends = nodes.start(sources, targets), nodes.ends(sources, targets)
+    seconds = nodes.seconds()
+    words, node_words = tables.words, nodes.column(tables.nodes.take_codes("W"))
+    n_node_words, null = len(np.unique(node_words)), words.setdefault("!NULL", len(words))
+    node_words[node_words == ABSENT] = null
+
     # HTK gives a node's word the time at which it ends, and PocketSphinx the time at which it starts.
-    sphinx = any("PocketSphinx" in line for line in lines[:5] if line.lstrip().startswith("#"))
-    side = "S" if sphinx or (nodes[starts[0]].get("W") == "!SENT_START" and "start" in header) else "E"
-    labels = [link.get("W") or nodes[link[side]].get("W", "!NULL") for link in links]
-    weights = None if acoustic_scale else _from_posteriors(links, starts[0])
-    if not weights:
-        weights = _from_scores(header, links, labels, acoustic_scale or (_POCKETSPHINX_SCALE if sphinx else None))
+    sphinx, first_word = tables.from_pocketsphinx, int(node_words[start])
+    words_at_sources = sphinx or (first_word == words.get("!SENT_START") and "start" in tables.header)
+    link_words = tables.links.take_codes("W")
+    unlabelled = (link_words == ABSENT) | (link_words == words.get("", ABSENT))
+    link_words[unlabelled] = node_words[(sources if words_at_sources else targets)[unlabelled]]
+    is_null = np.array([word in _NULLS for word in words])[link_words]
+
+    weights = None if acoustic_scale else _from_posteriors(tables, sources, start)
+    if weights is None:
+        weights = _from_scores(tables, is_null, acoustic_scale or (_POCKETSPHINX_SCALE if sphinx else None))
         if sphinx:  # it writes no language scores, so every phone is taken to be as likely as any other
-            cost = math.log(len({node.get("W") for node in nodes.values()}))
-            weights = [weight - cost for weight in weights]
+            weights -= math.log(n_node_words)
+    tables.links = FieldColumns()  # frees the columns that were not needed
 
-    start, first = starts[0], nodes[starts[0]].get("W", "!NULL")
-    arcs, plain = [], plain_phones({first, *labels}.difference(_NULLS))
-    for link, label, weight in zip(links, labels, weights, strict=True):
-        long = times and times[link["E"]] - times[link["S"]] > _LONGEST_NULL
-        arcs.append(Arc(link["S"], link["E"], plain.get(label, SILENCE if long else None), weight))
-    if side == "E" and plain.get(first, SILENCE) != SILENCE:  # no link leads to the start node's own phone
-        arcs.append(Arc("before", start, plain[first], 0.0))
-        start, times = "before", times and times | {"before": min(0.0, times[start])}
-    return assemble(arcs, start, dict.fromkeys(ends, 0.0), times)
-
-
-def _read(lines: Sequence[str]) -> tuple[Fields, dict[str, Fields], list[Fields]]:
-    header: Fields = {}
-    nodes, links = {}, []
-    for number, line in enumerate(lines, 1):
-        if not (line := line.strip()) or line.startswith("#") or line == ".":
-            continue
-        fields, place = {"line": str(number)}, 0
-        while place < len(line):
-            if not (field := _FIELD.match(line, place)):
-                if line[place:].lstrip().startswith("#"):
-                    break
-                raise InputError(f"line {number}: expected NAME=VALUE, not {line[place : place + 40].strip()!r}")
-            fields[_SHORT.get(field[1], field[1])], place = (
-                _unescaped(field[2] or field[3] or field[4] or ""),
-                field.end(),
-            )
-        for name in ("I", "S", "E", "start", "end"):  # nodes are numbers, however they are padded
-            if fields.get(name, "").startswith("0"):
-                fields[name] = fields[name].lstrip("0") or "0"
-        if "J" in fields:
-            links.append(fields)
-        elif "SUBLAT" in fields or ("I" in fields and "L" in fields) or (links and "N" in fields):
-            raise InputError(f"line {number}: a file must hold one lattice, with no sub-lattices")
-        elif "I" in fields:
-            nodes[fields["I"]] = fields
-        else:
-            header |= fields
-        if len(links) > MOST_ARCS or (not nodes and _number(header, "L") > MOST_ARCS):
-            raise InputError(f"line {number}: more than the limit of {MOST_ARCS:,} arcs")
-    return header, nodes, links
+    used = {first_word, *np.unique(link_words).tolist()}
+    plain = plain_phones(word for word, code in words.items() if code in used and word not in _NULLS)
+    phones, word_labels = numbered_phones([*map(plain.get, words), SILENCE])
+    labels, silence = word_labels[link_words], word_labels[-1]
+    if seconds is not None and is_null.any():
+        labels[is_null & (seconds[targets] - seconds[sources] > _LONGEST_NULL_SECONDS)] = silence
+    n_nodes = len(node_words)
+    if not words_at_sources and word_labels[first_word] not in (EPSILON, silence):
+        # No link leads to the start node, so its own phone gets a link from a new start node.
+        sources, targets = np.append(sources, np.int32(n_nodes)), np.append(targets, np.int32(start))
+        labels, weights = np.append(labels, word_labels[first_word]), np.append(weights, 0.0)
+        seconds = None if seconds is None else np.append(seconds, min(0.0, seconds[start]))
+        start, n_nodes = n_nodes, n_nodes + 1
+    return assemble(ArcTable(n_nodes, phones, sources, targets, labels, weights), start, ends, seconds, nodes.name)
 
 
-def _number(fields: Fields, name: str, default: float = 0.0) -> float:
-    try:
-        if math.isfinite(value := float(fields.get(name, default))):
-            return value
-    except ValueError:
-        pass
-    raise InputError(f"line {fields['line']}: {name}={fields[name]} is not a finite number")
+class _NodeIndex:
+    """Numbers a file's nodes from 0, after checking the counts in its header."""
+
+    def __init__(self, tables: SlfTables) -> None:
+        self._tables, header = tables, tables.header
+        if not tables.links or "N" not in header or "L" not in header:
+            raise InputError("not an HTK lattice: it needs N=, L= and links")
+        # If a node is defined twice, its last line counts.
+        self._codes, from_last = np.unique(tables.nodes.take_codes("I")[::-1], return_index=True)
+        self._rows = len(tables.nodes) - 1 - from_last
+        if (tables.header_number("N"), tables.header_number("L")) != (len(self._codes), len(tables.links)):
+            found = f"{len(self._codes)} nodes and {len(tables.links)} links"
+            raise InputError(f"line {tables.header_line}: N={header['N']} L={header['L']}, but there are {found}")
+
+    def name(self, node: int) -> str:
+        return self._tables.node_name(int(self._codes[node]))
+
+    def column(self, values: Array) -> Array:
+        """Reorder a column of the file's nodes by their new numbers."""
+        return values[self._rows]
+
+    def of_links(self) -> tuple[Array, Array]:
+        """Return the source and the target of each link."""
+        links = self._tables.links
+        sources, targets = links.take_codes("S"), links.take_codes("E")
+        if not (known := np.isin(sources, self._codes) & np.isin(targets, self._codes)).all():
+            raise InputError(f"line {links.line_numbers[known.argmin()]}: S= and E= must name nodes")
+        return self._codes.searchsorted(sources).astype(np.int32), self._codes.searchsorted(targets).astype(np.int32)
+
+    def start(self, sources: Array, targets: Array) -> int:
+        if len(starts := self._terminals("start", sources, targets)) != 1:
+            raise InputError(f"it needs one start node, and has {len(starts)}")
+        return starts[0]
+
+    def ends(self, sources: Array, targets: Array) -> list[int]:
+        return self._terminals("end", targets, sources)
+
+    def seconds(self) -> Array | None:
+        """Return each node's time, or None unless every node has one."""
+        unit, times = self._tables.header_number("tscale", 1), self.column(self._tables.nodes.take_numbers("t"))
+        return None if np.isnan(times).any() else unit * times
+
+    def _terminals(self, field: str, among: Array, except_for: Array) -> list[int]:
+        """Return the node that a field of the header names, or else the nodes that have links on one side only."""
+        if field in self._tables.header:
+            return np.flatnonzero(self._codes == self._tables.node_code(self._tables.header[field])).tolist()
+        chosen = np.zeros(len(self._codes), np.bool_)
+        chosen[among] = True
+        chosen[except_for] = False
+        return np.flatnonzero(chosen).tolist()
 
 
-def _from_posteriors(links: list[Fields], start: str) -> list[float] | None:
-    posteriors, leaving = [_number(link, "p", -1) for link in links], defaultdict[str, float](float)
-    for link, posterior in zip(links, posteriors, strict=True):
-        leaving[link["S"]] += posterior
-    # A lattice that was written before its posteriors were found has p=1 on every link. A pruned one has lost some.
-    if min(posteriors) < 0 or not leaving[start] or max(leaving.values()) > 1.05:
+def _from_posteriors(tables: SlfTables, sources: Array, start: int) -> Array | None:
+    """Return each link's log probability given its source, or None if the links lack true posteriors."""
+    posteriors = tables.links.take_numbers("p")
+    if not (posteriors >= 0).all():
         return None
-    return [math.log(p / leaving[link["S"]]) if p else -math.inf for link, p in zip(links, posteriors, strict=True)]
+    leaving = np.bincount(sources, posteriors, start + 1)
+    # A lattice that was written before its posteriors were computed has p=1 on every link, so they add up to more
+    # than 1. In a pruned lattice they add up to less, which does no harm.
+    if not leaving[start] or leaving.max() > 1.05:
+        return None
+    np.divide(posteriors, leaving[sources], out=posteriors, where=posteriors > 0)
+    with np.errstate(divide="ignore"):
+        return np.log(posteriors, out=posteriors)
 
 
-def _from_scores(header: Fields, links: list[Fields], labels: list[str], acoustic_scale: float | None) -> list[float]:
+@np.errstate(all="ignore")  # `assemble` drops the links of probability zero, and reports any that overflow
+def _from_scores(tables: SlfTables, is_null: Array, acoustic_scale: float | None) -> Array:
     """Total each link's scores as HTK does, and divide by the language model's scale, as is usual for posteriors."""
-    base, language_scale = _number(header, "base", math.e), _number(header, "lmscale", 1)
+    base, language_scale = tables.header_number("base", math.e), tables.header_number("lmscale", 1)
     if base < 0:
-        raise InputError(f"base={header['base']} is no base of logarithms")
+        raise InputError(f"base={tables.header['base']} is no base of logarithms")
     divisor, log_base = language_scale or 1, math.log(base) if base not in (0, 1) else 1.0
     scales = {
-        "a": acoustic_scale or _number(header, "acscale", 1) / divisor,
+        "a": acoustic_scale or tables.header_number("acscale", 1) / divisor,
         "l": language_scale / divisor,
-        "r": _number(header, "prscale", 1) / divisor,
+        "r": tables.header_number("prscale", 1) / divisor,
     }
-
-    def natural_log(link: Fields, name: str) -> float:
-        score = _number(link, name)
-        if base:
-            return log_base * score
-        if score < 0:
-            raise InputError(f"line {link['line']}: {name}={link[name]} is negative, but base=0 means probabilities")
-        return math.log(score) if score else -math.inf
-
-    penalty = _number(header, "wdpenalty") / divisor  # HTK takes it as a natural logarithm, whatever the base
-    return [
-        sum(scale * natural_log(link, name) for name, scale in scales.items() if scale and name in link)
-        + penalty * (label not in _NULLS)
-        for link, label in zip(links, labels, strict=True)
-    ]
-
-
-def _escaped(text: str) -> str:
-    return re.sub(r"""([\\\s]|^['"])""", r"\\\1", text)
-
-
-def _unescaped(text: str) -> str:
-    """HTK writes bytes beyond ASCII in octal."""
-    if "\\" not in text:
-        return text
-    raw = re.sub(rb"\\([0-3][0-7]{2})|\\(.)", lambda part: part[2] or bytes([int(part[1], 8)]), text.encode())
-    return unicodedata.normalize("NFC", raw.decode(errors="replace"))
+    weights = np.zeros(len(tables.links))
+    for name in (name for name, scale in scales.items() if scale and name in tables.links):
+        scores = tables.links.take_numbers(name)
+        if not base and (negative := scores < 0).any():
+            line, score = tables.links.line_numbers[negative.argmax()], scores[negative][0]
+            raise InputError(f"line {line}: {name}={score:g} is negative, but base=0 means probabilities")
+        natural_logs = log_base * scores if base else np.log(scores)
+        np.add(weights, scales[name] * natural_logs, out=weights, where=~np.isnan(scores))
+    # HTK takes the word insertion penalty as a natural logarithm, whatever the base.
+    return np.add(weights, tables.header_number("wdpenalty") / divisor, out=weights, where=~is_null)

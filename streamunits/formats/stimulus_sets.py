@@ -25,7 +25,7 @@ class StimulusSet(NamedTuple):
     condition: str | None = None
 
 
-class _Line(BaseModel, defer_build=True, coerce_numbers_to_str=True):
+class _StimulusSetJson(BaseModel, defer_build=True, coerce_numbers_to_str=True):
     lexicon: Annotated[tuple[_Written, ...], Field(min_length=1)]
     sentences: Annotated[tuple[_Written, ...], Field(min_length=1)]
     test: tuple[tuple[_Written, _Written], ...]
@@ -49,7 +49,7 @@ def read_stimulus_sets(path: Path) -> list[StimulusSet]:
 
 def _from_json(place: str, line: str) -> StimulusSet:
     try:
-        fields = _Line.model_validate_json(line)
+        fields = _StimulusSetJson.model_validate_json(line)
     except ValidationError as error:
         fault = error.errors()[0]
         raise InputError(": ".join([place, *map(str, fault["loc"][:1]), fault["msg"]])) from error
@@ -59,7 +59,7 @@ def _from_json(place: str, line: str) -> StimulusSet:
 
 
 def _from_headings(path: Path, lines: dict[int, str]) -> StimulusSet:
-    """Whatever comes before the first heading is a title."""
+    """Read the one set of a file with headings. Whatever comes before the first heading is a title, and is ignored."""
     sections: dict[str, list[list[str]]] = {}
     section = ""
     for number, line in lines.items():

@@ -11,14 +11,14 @@ _MARK = re.compile(f"([{IPA_STRESS}])")
 
 
 def is_marked(labels: Iterable[str]) -> bool:
-    """Tell whether any of a file's labels or words has a mark. If so, a vowel that has none is unstressed."""
+    """Tell whether any label or word has a stress mark. If so, the file's unmarked vowels are unstressed."""
     return any(arpabet_stress(label) or _MARK.search(label) for label in labels)
 
 
 def stress_of_labels(labels: Sequence[str]) -> tuple[int, ...]:
     """Return ARPAbet's 0, 1 or 2 for each label that is not just a mark.
 
-    IPA's mark goes to the next vowel. Its own place is a syllable's boundary, which the learner must not be told.
+    An IPA mark is moved to the next vowel, because it stands at a syllable boundary, which the learner must not see.
 
     >>> stress_of_labels("B AH0 N AE1 N AH0".split()), stress_of_labels("ˌ p l a ˈt o".split())
     ((0, 0, 0, 1, 0, 0), (0, 0, 2, 0, 1))
@@ -35,7 +35,7 @@ def stress_of_labels(labels: Sequence[str]) -> tuple[int, ...]:
 
 @lru_cache(maxsize=16384)
 def stress_of_word(word: str) -> tuple[int, ...]:
-    """Return the same for each phone that `split_ipa` finds in a word."""
+    """Return the degree of stress of each phone that `split_ipa` finds in a word."""
     degrees = stress_of_labels(
         [*chain(*(split_ipa(part) if part not in IPA_STRESS else part for part in _MARK.split(word)))]
     )

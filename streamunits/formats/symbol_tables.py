@@ -28,7 +28,7 @@ def read_symbols(path: Path) -> dict[str, str]:
 
 
 def is_symbol_table(path: Path) -> bool:
-    """Tell whether a file reads as such a table."""
+    """Tell whether a file can be read as a symbol table."""
     try:
         read_symbols(path)
     except InputError:

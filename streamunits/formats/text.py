@@ -1,4 +1,4 @@
-"""Lines of users' text files."""
+"""Read users' text files, either whole or a block of lines at a time."""
 
 import gc
 import gzip
@@ -11,37 +11,56 @@ from typing import Any
 
 from streamunits.errors import InputError
 
-LARGEST_FILE = 256_000_000  # bytes or characters, once unpacked
+LARGEST_FILE = 256_000_000  # in bytes on disk, and in characters once unpacked
+
+_BLOCK_CHARACTERS = 8192
 
 
 def require_size(path: Path, size: int) -> None:
+    """Refuse a text file that is larger than `LARGEST_FILE`."""
     if size > LARGEST_FILE:
         raise InputError(f"{path}: larger than the limit of {LARGEST_FILE // 10**6} MB for a text file; split it")
 
 
-def read_lines(path: Path, normalise: bool = True, most: int | None = None) -> list[str]:
-    """Read UTF-8, gzipped if the name says so, or only its first `most` characters.
+def read_blocks(path: Path, normalise: bool = True, most: int | None = None) -> Iterator[str]:
+    """Yield a UTF-8 file in blocks of whole lines, each without its last line break. A `.gz` file is unpacked.
 
-    `normalise` brings it to normal form C, which is wrong for lines that name files.
+    `normalise` converts the text to Unicode's normal form C, which would be wrong for lines that name files. With
+    `most`, the only block is the file's first `most` characters.
     """
     try:
         require_size(path, path.stat().st_size)
         with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rt", encoding="utf-8-sig") as file:
-            text = str(file.read(most or LARGEST_FILE + 1))
+            size = 0
+            while text := str(file.read(most or _BLOCK_CHARACTERS)):
+                text += "" if most else str(file.readline(LARGEST_FILE))
+                if "\0" in text:
+                    raise InputError(f"{path}: not UTF-8 text (it holds NUL bytes); {_advice(text[:4096].encode())}")
+                require_size(path, size := size + len(text))
+                yield (unicodedata.normalize("NFC", text) if normalise else text).removesuffix("\n")
+                if most:
+                    return
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise InputError(f"{path}: not gzipped, or damaged ({error})") from error
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
     except UnicodeDecodeError as error:
         raise InputError(f"{path}: not UTF-8 text; {_advice(error.object)}") from error
-    if "\0" in text:
-        raise InputError(f"{path}: not UTF-8 text (it holds NUL bytes); {_advice(text[:4096].encode())}")
-    require_size(path, len(text))
-    return (unicodedata.normalize("NFC", text) if normalise else text).removesuffix("\n").split("\n")
+
+
+def stream_lines(path: Path, normalise: bool = True, most: int | None = None) -> Iterator[str]:
+    """Yield the lines of `read_blocks` one at a time."""
+    for block in read_blocks(path, normalise, most):
+        yield from block.split("\n")
+
+
+def read_lines(path: Path, normalise: bool = True, most: int | None = None) -> list[str]:
+    """Return all the lines of `read_blocks`. An empty file has one empty line."""
+    return list(stream_lines(path, normalise, most)) or [""]
 
 
 def _advice(data: bytes) -> str:
-    binary_lattice = b" \0B" in data or b"\xd6\xfd\xb2\x7e" in data  # Kaldi's mark, and OpenFst's
+    binary_lattice = b" \0B" in data or b"\xd6\xfd\xb2\x7e" in data  # Kaldi's and OpenFst's magic numbers
     return "write Kaldi's lattices as text, with lattice-copy to ark,t:" if binary_lattice else "save it as UTF-8"
 
 
@@ -58,7 +77,11 @@ def read_table(path: Path) -> dict[str, str]:
 
 @contextmanager
 def parsing() -> Iterator[None]:
-    """Parsers make millions of small objects and no cycles. Searching those for cycles takes more than linear time."""
+    """Pause the garbage collector.
+
+    A parser may make millions of small objects and no reference cycles. Searching those objects for cycles again and
+    again would take more than linear time.
+    """
     collecting = gc.isenabled()
     gc.disable()
     try:
@@ -70,8 +93,10 @@ def parsing() -> Iterator[None]:
 
 @parsing()
 def parse_at(place: str, parse: Callable[..., Any], *arguments: Any) -> Any:
-    """Call a parser, and put `place` before the message of any error."""
+    """Call a parser, and put `place` before the message of any error that does not begin with it."""
     try:
         return parse(*arguments)
     except InputError as error:
+        if str(error).startswith(f"{place}: "):
+            raise
         raise InputError(f"{place}{',' if str(error).startswith('line') else ':'} {error}") from error

@@ -37,7 +37,7 @@ def read_textgrid(path: Path, reading: Reading) -> Iterator[Utterance]:
 
 
 def textgrid_turns(path: Path, tiers: list[NamedTier], reading: Reading) -> list[Turn]:
-    """List the turns to hear in the recording beside a TextGrid. With none, it is heard whole."""
+    """List the turns to hear in the recording beside a TextGrid. An empty list means that all of it is heard."""
     if words := word_tiers(tiers):
         return aligned_turns(path, tiers, reading) if reading.speakers and any(t.speaker for t in words) else []
     spoken = [] if phone_tiers(tiers) else transcription_tiers(tiers, reading.tier)
@@ -66,7 +66,7 @@ def interval_tiers(path: Path) -> list[NamedTier]:
 
 
 def _text(path: Path) -> str:
-    """Praat writes UTF-8, UTF-16 or Latin-1, as its preferences and the labels require."""
+    """Decode a file. Praat writes UTF-8, UTF-16 or Latin-1, depending on its preferences and on the labels."""
     require_size(path, path.stat().st_size)
     data = path.read_bytes()
     if data.startswith(b"ooBinaryFile"):

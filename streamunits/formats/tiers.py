@@ -1,4 +1,4 @@
-"""What the tiers of a Praat or ELAN file hold, going by their names: phones, words, or speakers' turns."""
+"""Tell from their names whether the tiers of a Praat or ELAN file hold phones, words or turns, and read them."""
 
 import re
 from bisect import bisect_right
@@ -20,7 +20,7 @@ from streamunits.lattice.graph import cut_slots
 from streamunits.symbols import SILENCE
 
 _PHONES = re.compile(r"(phon(e|eme|etic)?s?|phn|mau|segments?)(_\d+)?", re.IGNORECASE)
-_IPA = re.compile(r"pho?|ipa", re.IGNORECASE)  # which may hold whole words, beside a tier of phones
+_IPA = re.compile(r"pho?|ipa", re.IGNORECASE)  # such a tier may hold whole words, so one of `_PHONES` is preferred
 _WORDS = re.compile(r"words?|wrd|wd|ort(-mau)?", re.IGNORECASE)
 _TRANSCRIPTION = re.compile(r"tx|te?xt|utt(erance)?s?|sentences?|orth\w*|.*transcri.*|.*phrase.*", re.IGNORECASE)
 _NOT_SPEECH = re.compile(
@@ -36,7 +36,7 @@ class NamedTier(NamedTuple):
 
     name: str
     intervals: list[Interval]
-    participant: str = ""  # if the file says
+    participant: str = ""  # the speaker, if the file names one
     dependent: bool = False  # whether it annotates another tier
     estimated: bool = False  # whether some of its times were not marked, but spread evenly
 
@@ -47,7 +47,7 @@ class NamedTier(NamedTuple):
 
     @property
     def speaker(self) -> str:
-        """Whose it is, or nothing if neither the file nor its name says."""
+        """The tier's speaker, or an empty string if neither the file nor the tier's name gives one."""
         return self.participant or self.name.rpartition(" - ")[0] or self.name.partition("@")[2]
 
 
@@ -130,7 +130,7 @@ def timed_phones(
 
 
 def transcription_tiers(tiers: Sequence[NamedTier], wanted: str | None = None) -> list[NamedTier]:
-    """Return the tiers with an utterance in each interval. One that names no speaker has the speaker's own name."""
+    """Return the tiers with an utterance in each interval. If one names no speaker, its own name is the speaker's."""
     tiers = [tier for tier in tiers if tier.intervals]
     if wanted:
         found = _named(tiers, wanted)
@@ -167,7 +167,7 @@ def aligned_turns(path: Path, tiers: Sequence[NamedTier], reading: Reading) -> l
 
 
 def numbered_turns(path: Path, said: Sequence[tuple[Interval, str, tuple[str, ...], Alignment | None]]) -> list[Turn]:
-    """Put spans, each with its speaker, words and their times, in order of time."""
+    """Make turns, numbered in order of time, from each one's span, speaker, words and word times."""
     return [
         Turn(f"{path.stem}-{number}", f"{path}, at {span.start:g} s", speaker or None, words, span[:2], times)
         for number, (span, speaker, words, times) in enumerate(sorted(said, key=lambda one: one[0].start), 1)

@@ -61,7 +61,7 @@ def _tiers(rows: Iterable[tuple[str, Interval]]) -> dict[str, Tier]:
 
 
 def _rows(path: Path, form: str, sizes: tuple[int, ...]) -> Iterator[tuple[str, list[str]]]:
-    """Yield each line's place, for messages, and its fields."""
+    """Yield each line's file and number, for error messages, and its fields."""
     name, lines = str(path), read_lines(path, normalise=False)
     if all(line.lstrip().startswith(";;") for line in lines if line.strip()):
         raise InputError(f"{path}: empty, it holds no times")
@@ -87,7 +87,7 @@ def _seconds(where: str, text: str) -> float:
 
 def _grid_seconds(where: str, text: str) -> float:
     samples = _seconds(where, text)
-    if not text.isdecimal():  # seconds, or thousands set off by a point
+    if not text.isdecimal():  # it may be in seconds, or have a point between its thousands
         raise InputError(f"{where}: {text!r} is not a whole number of 1/{_GRID_RATE:,} s")
     return samples / _GRID_RATE
 

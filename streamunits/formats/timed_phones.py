@@ -18,7 +18,7 @@ _TIME = r"(\d{1,15}(?:[.,]\d+)?(?:[eE][-+]?\d\d?)?)"  # spreadsheets write decim
 # Allosaurus may list other candidates after the best, and HTK a score and a word.
 _LINE = re.compile(rf"\s*{_TIME}\s+{_TIME}(?:\s+(\S+).*|\s*)")
 _LONGEST_GAP_SECONDS = 0.25  # Allosaurus times only a spike within each phone, so a shorter gap is no silence
-_HTK_UNITS = 10_000_000  # in a second
+_HTK_UNITS = 10_000_000  # HTK counts time in units of 100 ns
 
 
 def read_timed(path: Path, reading: Reading) -> Iterator[Utterance]:
@@ -36,6 +36,7 @@ def read_timed(path: Path, reading: Reading) -> Iterator[Utterance]:
             raise InputError(f"{path}: its times seem to count samples or milliseconds; give them in seconds")
         rows = [(start / _HTK_UNITS, end / _HTK_UNITS, label) for start, end, label in rows]
     rows.sort(key=lambda row: row[0])
+    # The second column holds durations if it is ever less than the first, or if consecutive lines share its value.
     if any(second < start for start, second, _ in rows) or any(a[1] == b[1] > b[0] for a, b in pairwise(rows)):
         starts = [start for start, _, _ in rows[1:]] + [float("inf")]
         rows = [
@@ -46,7 +47,7 @@ def read_timed(path: Path, reading: Reading) -> Iterator[Utterance]:
 
 
 def read_phone_ctm(path: Path, reading: Reading) -> Iterator[Utterance]:
-    """Read a CTM file of phones, with an utterance for each name and channel. Kaldi's hold numbers, not names."""
+    """Read a CTM file of phones, with an utterance for each name and channel. Kaldi's labels are numbers."""
     tiers = read_ctm(path, by_channel=True)
     labels = {phone.label for phones in tiers.values() for phone in phones}
     table = reading.symbol_file(path) if labels and all(map(str.isdecimal, labels)) else None

@@ -11,14 +11,14 @@ from streamunits.formats.text import read_lines
 
 
 class TrialOrder(NamedTuple):
-    """Words and things are known by their labels."""
+    """The labels of the words heard and the things seen in each trial, and the choices in the test."""
 
     trials: list[tuple[list[str], list[str]]]
     choices: dict[str, list[str]]  # the things on offer for a word in the test, if not all
 
 
 def parse_order(lines: Iterable[str], where: str) -> TrialOrder:
-    """Read lines of `word word | thing thing`. With no bar, the things are left empty, and are the words' own.
+    """Read lines of `word word | thing thing`. With no bar the list of things is empty, meaning the words' referents.
 
     >>> parse_order(["1, 2", "a | a b"], "order").trials
     [(['1', '2'], []), (['a'], ['a', 'b'])]
@@ -36,7 +36,10 @@ def parse_order(lines: Iterable[str], where: str) -> TrialOrder:
 
 
 def read_order(path: Path, condition: str | None) -> TrialOrder:
-    """Read such lines, or JSON lines, each with an `id`, its trials' `words` and `objects`, and perhaps a `test`."""
+    """Read the lines of `parse_order`, or else JSON lines, among which `condition` chooses.
+
+    Each JSON line has an `id`, its trials' `words` and `objects`, and optionally a `test`.
+    """
     lines = read_lines(path)
     if not "".join(lines).lstrip().startswith("{"):
         if condition is not None:

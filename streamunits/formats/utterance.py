@@ -1,4 +1,4 @@
-"""The one record that every corpus is read into."""
+"""The records that every kind of input is read into."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -13,7 +13,8 @@ from streamunits.state import saved
 
 FEEDS = {"-": "stdin", "mic:": "microphone"}
 
-_output = lru_cache(maxsize=1)(run_command)  # a recording's segments mostly come together
+# The segments of a recording are usually consecutive, so its command need only be run once.
+_command_output = lru_cache(maxsize=1)(run_command)
 
 
 @dataclass(frozen=True)
@@ -30,20 +31,22 @@ class Utterance:
     declared: bool = True  # False for a bare audio file, which may hold any number of utterances
     spelled: tuple[tuple[str, ...], ...] | None = None  # the phones divided into true words, for evaluators only
     lattices: Callable[[], list[Lattice]] | None = field(default=None, repr=False)
-    feed: bool = False
-    recording: str | None = None  # its name, if not that of the file
-    command: str | None = None  # writes the recording, and the user has said that it may be run
-    times: Alignment | None = field(default=None, repr=False)  # from `start_seconds` on, for evaluators only
+    feed: bool = False  # whether it is live audio, from standard input or the microphone
+    recording: str | None = None  # the recording's id, if that is not the name of the file
+    command: str | None = None  # a shell command that writes the recording, set only if the user allows it
+    times: Alignment | None = field(default=None, repr=False)  # from `start_seconds`, for evaluators only
     stress: tuple[int, ...] | None = field(default=None, repr=False)  # of each of the `phones`, if the file marks it
 
     @property
     def is_audio(self) -> bool:
+        """Whether it must go through the recogniser, as it has neither phones nor lattices."""
         return self.phones is None and self.lattices is None
 
     def audio(self) -> Recording | Samples:
+        """Open the utterance's part of its recording, running its command if it has one."""
         if self.command is None:
             return read(self.path, self.start_seconds, self.end_seconds)
-        samples = _output(self.command, f"{self.path} ({self.recording})")
+        samples = _command_output(self.command, f"{self.path} ({self.recording})")
         return Samples(samples[round(self.start_seconds * RATE) : self.end_seconds and round(self.end_seconds * RATE)])
 
 

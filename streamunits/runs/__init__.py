@@ -1,4 +1,4 @@
-"""Whole runs: inputs in, a folder of results out."""
+"""The commands `learn`, `segment` and `decode`, each of which turns users' inputs into a folder of results."""
 
 from streamunits.runs.decoding import decode
 from streamunits.runs.learning import Run, demo, learn, resume

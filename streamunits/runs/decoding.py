@@ -13,10 +13,11 @@ from streamunits.runs.ownership import DECODED
 
 
 def decode(listener: Listener, out: Path, overwrite: bool = False, lattices: str = "slf") -> None:
+    """Recognise the listener's audio, and write the results to `out`. `lattices` is their format, "slf" or "kaldi"."""
     if lattices not in DECODED:
         raise InputError(f"lattices are written as slf or kaldi, not {lattices!r}")
-    if other := next((utterance for utterance in listener.utterances if not utterance.is_audio), None):
-        raise InputError(f"{other.path}: holds phones already, and decoding needs audio")
+    if other := next(iter(listener.utterances.phone_files), None):
+        raise InputError(f"{other}: holds phones already, and decoding needs audio")
     numbers = {"<eps>": 0}
     with (
         results(out, overwrite, listener, "decode", DECODED[lattices], {"lattices": lattices}) as folder,
@@ -29,7 +30,8 @@ def decode(listener: Listener, out: Path, overwrite: bool = False, lattices: str
                 (folder / "lattices").mkdir(exist_ok=True)
                 (folder / "lattices" / f"{file_name(heard.id)}.slf").write_text(to_slf(lattice, heard.id), "utf-8")
                 continue
-            if heard.id.rpartition("-")[0] == listener.account.stream:  # a piece of a stream has a clock of its own
+            # Kaldi's lattices start at time 0, whereas a piece of a stream is timed from the start of the stream.
+            if heard.id.rpartition("-")[0] == listener.account.stream:
                 lattice = lattice.shifted(-lattice.node_seconds[0])
             numbers |= {phone: number for number, phone in enumerate(lattice.phones, 1)}
             with (folder / "lattices.lat").open("a", encoding="utf-8") as archive:

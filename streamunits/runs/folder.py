@@ -1,4 +1,4 @@
-"""The folder that a run's results go to."""
+"""Write a folder of results safely: lock it, replace only earlier results, and record the run in `run.json`."""
 
 import platform
 import re
@@ -19,12 +19,13 @@ from streamunits.learner import RUN_STATE
 from streamunits.runs.listening import Listener
 from streamunits.runs.ownership import CHANGING, FIGURES, RECORD, files_under, read_record, replaceable
 
-_LEFT_BY_A_KILL = re.compile(r"\.[0-9a-f]{32}\.partial|\.unfinished-\w{8}")
+# The temporary files and folders that a killed run may leave behind.
+_LEFTOVERS = re.compile(r"\.[0-9a-f]{32}\.partial|\.unfinished-\w{8}")
 _LIBRARIES = ("streamunits", "numpy", "scipy", "numba", "river", "av", "soundfile", "soxr")
 
 
 def versions() -> dict[str, str]:
-    """Return the versions of all that the results depend on."""
+    """Return the versions of Python and of the libraries that the results depend on."""
     return {"python": platform.python_version(), **{name: version(name) for name in _LIBRARIES}}
 
 
@@ -36,7 +37,7 @@ def unused_folder(name: str) -> Path:
 
 @contextmanager
 def holding(out: Path) -> Iterator[None]:
-    """Keep other runs out of a folder, which is made if need be."""
+    """Lock a folder against other runs, creating it if need be, and remove what a killed run left in it."""
     if out.exists() and not out.is_dir():
         raise InputError(f"{out}: is a file, and results need a folder")
     out.mkdir(parents=True, exist_ok=True)
@@ -45,7 +46,7 @@ def holding(out: Path) -> Iterator[None]:
     except Timeout as error:
         raise InputError(f"{out}: another run is writing there") from error
     with lock:
-        for path in [path for path in out.iterdir() if _LEFT_BY_A_KILL.fullmatch(path.name)]:
+        for path in [path for path in out.iterdir() if _LEFTOVERS.fullmatch(path.name)]:
             if path.is_dir():
                 shutil.rmtree(path)
             else:
@@ -54,7 +55,7 @@ def holding(out: Path) -> Iterator[None]:
 
 
 def earlier_results(out: Path, command: str, names: Sequence[str], overwrite: bool, listener: Listener) -> list[Path]:
-    """Return the files that a new run would replace, if it may."""
+    """Return the earlier results that a new run would replace. Without `overwrite`, it is an error if there are any."""
     earlier = replaceable(out, command, names, listener.files())
     if earlier and not overwrite:
         choices = "--resume or --overwrite" if out / RUN_STATE in earlier else "--overwrite"
@@ -75,13 +76,13 @@ def write_record(folder: Path, record: dict[str, Any], paths: Iterable[Path]) ->
 
 
 def mark_changing(out: Path, names: Iterable[str]) -> None:
-    """Withdraw the hashes of files that are about to be written, so that a kill does not make them look edited."""
+    """Mark files as about to be rewritten, so that they are not mistaken for edited ones if the run is killed."""
     if "files" in (record := read_record(out)):
         write_json(out / RECORD, record | {"files": record["files"] | dict.fromkeys(names, CHANGING)})
 
 
 def require_speech(out: Path, command: str, listener: Listener, settings: dict[str, Any], earlier: list[Path]) -> None:
-    """If nothing was heard, say why in `run.json`, unless that belongs to earlier results."""
+    """Raise `InputError` if nothing was heard. The reasons go to `run.json`, unless that describes earlier results."""
     if not listener.account.utterances:
         if not earlier:
             write_json(out / RECORD, describe_run(command, listener, settings))
@@ -96,18 +97,19 @@ def staged(out: Path, command: str, record: Callable[[], dict[str, Any]]) -> Ite
     """
     with tempfile.TemporaryDirectory(prefix=".unfinished-", dir=out) as name:
         yield (folder := Path(name))
-        files = [path.relative_to(folder) for path in files_under(folder)]
+        files = [path.relative_to(folder).as_posix() for path in files_under(folder)]
         write_record(folder, record(), (folder / file for file in files))
-        # Looked for again, since the folder may have changed during a long run.
-        names = {file.as_posix() if file.parts[0] == FIGURES else file.parts[0] for file in files}
+        # The earlier results are listed again, since the folder may have changed during a long run.
+        names = {file if file.startswith(f"{FIGURES}/") else file.partition("/")[0] for file in files}
         earlier = replaceable(out, command, sorted(names))
-        # In this order, whatever a kill leaves is listed in the `run.json` beside it.
+        # Old files go before `run.json` is replaced, and new ones come after. If the run is killed in between, the
+        # record that is there still lists every file that is there.
         for path in earlier:
             path.unlink()
         for inner in {path.parent for path in earlier} - {out}:
             if not any(inner.iterdir()):
                 inner.rmdir()
-        for file in (Path(RECORD), *files):
+        for file in (RECORD, *files):
             (out / file).parent.mkdir(exist_ok=True)
             (folder / file).replace(out / file)
 

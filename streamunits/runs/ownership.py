@@ -1,4 +1,4 @@
-"""Which files in a folder a command may replace: those that it wrote there before, and never an input."""
+"""Decide which files a command may replace: only those that it wrote in the folder before, and never an input."""
 
 import json
 import os
@@ -21,11 +21,11 @@ def figure_files(*names: str) -> tuple[str, ...]:
 
 
 RECORD = "run.json"
-CHANGING = "changing"  # stands in a record for the hash of a file that a run is writing
+CHANGING = "changing"  # in `run.json`, this takes the place of the hash of a file that is being written
 WORD_FILES = ("segmented.txt", "utterances.txt", "words.csv")
 _FIRST_LEARNED = ("units.json", *WORD_FILES, "curve.csv", "report.html", RUN_STATE)  # all that release 0.1.0 wrote
 LEARNED = (*_FIRST_LEARNED, "acquisition.csv", *figure_files("curve", "words_found"))
-GROWING = (*WORD_FILES, RUN_STATE)  # the others are written only as a run of `learn` ends
+GROWING = (*WORD_FILES, RUN_STATE)  # written during a run of `learn`; its other files are written at the end
 SEGMENTED = ("units.json", *WORD_FILES, "classes.txt", "textgrids")
 DECODED = {"slf": ("phones.txt", "lattices"), "kaldi": ("phones.txt", "lattices.lat", "symbols.txt")}
 STUDIED = ("results.csv", "summary.csv", "agreement.csv", "effects.csv", "report.html")  # in release 0.1.0
@@ -38,7 +38,7 @@ RESULTS_OF = {
 
 
 def read_record(out: Path) -> dict[str, Any]:
-    """Return a folder's `run.json`, or nothing if streamunits did not write it."""
+    """Return a folder's `run.json`, or an empty dictionary if streamunits did not write it."""
     try:
         record = json.loads((out / RECORD).read_bytes())
         return record if "streamunits" in record["versions"] and "command" in record else {}
@@ -49,14 +49,14 @@ def read_record(out: Path) -> dict[str, Any]:
 def files_under(path: Path) -> Iterator[Path]:
     """Yield a file, or all the files in a folder. Links are not followed."""
     if path.is_dir() and not path.is_symlink():
-        for inner in sorted(path.iterdir()):
-            yield from files_under(inner)
+        for name in sorted(inner.name for inner in path.iterdir()):  # names take far less memory than paths
+            yield from files_under(path / name)
     elif os.path.lexists(path):
         yield path
 
 
 def replaceable(out: Path, command: str, names: Sequence[str], inputs: Iterable[Path] = ()) -> list[Path]:
-    """Return the files that the command wrote in `out` before, but for `run.json`.
+    """Return the files that the command wrote in `out` before, except for `run.json`.
 
     Raises `InputError` if one of them is an input, or if anything else has one of the `names` that it is to write.
     """
@@ -77,7 +77,7 @@ def replaceable(out: Path, command: str, names: Sequence[str], inputs: Iterable[
 
 
 def require_no_input(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
-    """Refuse to write over a file that is read, under whatever name."""
+    """Refuse to overwrite an input, even if it is reached by another name or through a link."""
     if taken := set(map(_identity, outputs)) - {None}:
         for source in inputs:
             if _identity(source) in taken:
@@ -93,6 +93,7 @@ def _identity(path: Path) -> object:
 
 
 def _written(out: Path, command: str, record: dict[str, Any]) -> Iterator[Path]:
+    """Yield the files that the command wrote in `out`, and that nobody has edited since as far as can be told."""
     writer = record.get("command")
     same = writer == command or {writer, command} == {"learn", "demo"}  # a demo is a run of `learn`
     if same:
@@ -129,7 +130,7 @@ def _unlisted(out: Path, command: str, record: dict[str, Any]) -> Iterator[Path]
 
 
 def _first_fit(out: Path) -> Iterator[Path]:
-    """Yield the results of a fit of release 0.1.0, which are known by their form."""
+    """Yield the results of a fit of release 0.1.0, which has no record of them, so they are recognised by content."""
     with suppress(OSError, ValueError, TypeError, AttributeError):
         if (out / "fit.csv").read_text("utf-8").startswith("learner,temperature,rms_error\n"):
             yield out / "fit.csv"

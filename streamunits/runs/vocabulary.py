@@ -1,4 +1,4 @@
-"""The pronunciations of a run's true words, for the evaluator alone."""
+"""The pronunciations of a run's true words. Only the evaluator uses them, and never the learner."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -15,11 +15,16 @@ from streamunits.state import saved
 @saved("vocabulary", "words unpronounced english provisional evidence opening")
 @dataclass
 class Vocabulary:
-    """With no lexicon, CMUdict's pronunciations are `provisional` until the speech has been heard to be English."""
+    """The true words with their pronunciations, and those that have none.
+
+    If the user gives no lexicon, words are looked up in CMUdict. Those pronunciations are `provisional` until the
+    recognised phones show whether the speech is English.
+    """
 
     words: Lexicon = field(default_factory=dict)
     unpronounced: set[str] = field(default_factory=set)
-    english: bool = False  # English intruders would mean nothing among another language's phones
+    # Only for English do other English words compete to label a unit. They would mean nothing in another language.
+    english: bool = False
     provisional: Lexicon = field(default_factory=dict)
     evidence: EnglishEvidence = field(default_factory=EnglishEvidence)
     opening: list[str] = field(default_factory=list)  # the first phones of a stream whose words have no times
@@ -27,9 +32,9 @@ class Vocabulary:
     def extend(self, listener: Listener) -> None:
         """Add the words of the inputs' transcripts. With no transcripts, a lexicon says which words to expect."""
         lexicon, recognizer = listener.reading.lexicon, listener.recognizer
-        tokens = [spelling(word) for said in listener.utterances if said.is_audio for word in said.words or ()]
+        tokens = [spelling(word) for said in listener.utterances.audio for word in said.words or ()]
         spoken = set(tokens)
-        spelled = {"".join(word): [word] for said in listener.utterances for word in said.spelled or ()}
+        spelled = {word: [phones] for word, phones in listener.utterances.spellings.items()}
         known: Lexicon = {}
         if lexicon and (spoken or not spelled):
             known = read_lexicon(lexicon, spoken or None)
@@ -48,20 +53,23 @@ class Vocabulary:
         self.words = dict(sorted((self.words | known | spelled).items()))
 
     def hear(self, phones: Sequence[str], words: Sequence[str]) -> None:
-        """Weigh an utterance's best path as evidence of English, and keep or drop what is provisional once it tells."""
+        """Add an utterance's best path to the evidence of English, and call `settle` once that is conclusive."""
         self.evidence.add(phones, words, self.provisional)
         if self.evidence.verdict is not None:
             self.settle()
 
     def hear_opening(self, phones: Sequence[str], words: Sequence[str], ended: bool) -> None:
-        """The same for a piece of a stream with `words` but no times. Its opening goes with as many phones of those."""
+        """Do the same for a piece of a stream whose `words` have no times.
+
+        The stream's first phones are gathered, and compared with as many of its first words as have that many phones.
+        """
         self.opening += phones
         if ended or len(self.opening) >= MOST_PHONES:
             opening, self.opening, n_phones, n_words = self.opening, [], 0, 0
             while n_words < len(words) and n_phones < len(opening):
                 n_phones, n_words = n_phones + len(self.provisional.get(words[n_words], [()])[0]), n_words + 1
             self.hear(opening, words[:n_words])
-            self.settle()  # the next piece would not be the stream's opening
+            self.settle()  # later pieces cannot be matched to their words, so no more evidence will come
 
     def settle(self) -> None:
         """Keep the provisional pronunciations if the speech so far sounds English, and drop them otherwise."""

@@ -18,7 +18,7 @@ from streamunits.formats.kaldi_lattices import from_kaldi, split_archive, to_kal
 from streamunits.formats.posteriors import from_posteriors
 from streamunits.formats.slf import from_slf, to_slf
 from streamunits.lattice import count_vector
-from streamunits.lattice.building import Arc, assemble
+from streamunits.lattice.building import ArcTable, assemble, numbered_phones
 from tests.oracles import enumerated_counts, random_lattice
 
 seeds = st.integers(0, 10**6)
@@ -106,12 +106,16 @@ def test_closing_up_epsilon_arcs_keeps_every_strings_probability(seed):
         None if rng.random() < 0.3 and source else lattice.phones[label]
         for source, label in zip(lattice.sources, lattice.labels, strict=True)
     ]
-    arcs = list(map(Arc, lattice.sources, lattice.targets, names, lattice.log_weights))
+    dead_end = len(lattice.node_seconds)
+    arcs = [*zip(lattice.sources, lattice.targets, names, lattice.log_weights, strict=True), (0, dead_end, "a", 0.0)]
     expected = Counter()
     for name, posterior in zip(names, lattice.posteriors, strict=True):
         expected[name] += posterior
     rng.shuffle(arcs)
-    closed = assemble([*arcs, Arc(0, "dead end", "a", 0.0)], 0, {len(lattice.node_seconds) - 1: -1.0})
+    sources, targets, names, weights = zip(*arcs, strict=True)
+    phones, labels = numbered_phones(names)
+    table = ArcTable(dead_end + 1, phones, np.array(sources), np.array(targets), labels, np.array(weights))
+    closed = assemble(table, 0, [dead_end - 1])
     singles = {key: count for key, count in enumerated_counts(closed, 0).items() if " " not in key}
     assert singles == pytest.approx({key: count for key, count in expected.items() if key})
 
@@ -209,7 +213,7 @@ def test_frame_posteriors_give_their_phones_despite_flicker(seed):
     frames = np.repeat(np.eye(4)[said], 8, axis=0) * 0.7 + 0.075
     frames[8 * rng.integers(12) + 4] = rng.dirichlet(np.full(4, 5))
     for form in (frames, np.log(frames).astype(np.float32)):
-        [lattice] = from_posteriors(form, labels, 0.01)
+        [lattice] = from_posteriors(form.view, labels, 0.01)
         assert lattice.best_path() == [labels[phone] for phone in said if phone] and lattice.seconds == 0.96
 
 
