@@ -19,9 +19,10 @@ _DEFAULT_ENCODER, _DEFAULT_FINGERPRINT = "facebook/wav2vec2-base-960h", "5c61aad
 
 @dataclass(frozen=True)
 class Neural(FrontEnd):
-    """`encoder` is a Hugging Face name or a folder, holding a model of the wav2vec 2.0 or Whisper family.
+    """The front end whose features are the output of one `layer` of a pretrained speech encoder.
 
-    With a `fingerprint`, an encoder that has other weights is refused.
+    `encoder` is a Hugging Face name or a folder, holding a model of the wav2vec 2.0 or Whisper family. With a
+    `fingerprint`, an encoder that has other weights is refused.
     """
 
     name = "neural"
@@ -33,6 +34,7 @@ class Neural(FrontEnd):
     fingerprint: str | None = field(default=None, compare=False)
 
     def load(self) -> Any:
+        """Return the `Encoder`, which is downloaded if need be and loaded once in each process."""
         try:
             from streamunits.features.encoders import load_encoder
         except ImportError as error:
@@ -44,12 +46,13 @@ class Neural(FrontEnd):
         return network
 
     def pinned(self) -> Self:
+        """Return the front end with its encoder's fingerprint, so that a model trained on it can refuse any other."""
         return replace(self, fingerprint=self.load().fingerprint)
 
     def moved_to(self, encoder: str) -> Self:
         """Return the front end that loads the same encoder from elsewhere, and refuses any other."""
         fingerprint = self.fingerprint or (_DEFAULT_FINGERPRINT if self.encoder == _DEFAULT_ENCODER else None)
-        if not fingerprint and encoder != self.encoder:  # the model has only its encoder's name
+        if not fingerprint and encoder != self.encoder:  # an older model file names its encoder, with no fingerprint
             try:
                 fingerprint = self.load().fingerprint
             except InputError:
@@ -59,16 +62,18 @@ class Neural(FrontEnd):
         return replace(self, encoder=encoder, fingerprint=fingerprint)
 
     def analyse(self, samples: Array, warp: float = 1.0) -> Array:
+        """Return the encoder's frames, interpolated to one for each whole 10 ms. `warp` is ignored."""
         encoder = self.load()
         return interpolate(
             encoder.encode(samples), (np.arange(len(samples) // HOP) + 0.5) * HOP / encoder.layers.stride
         )
 
     def normalise(self, analysis: Array, normaliser: Normaliser) -> Array:
+        """Return the frames unchanged, since the encoder has normalised its own input."""
         return analysis
 
 
 def interpolate(rows: Array, places: Array) -> Array:
-    """Return the rows at fractional places."""
+    """Interpolate linearly between rows, at the fractional row numbers in `places`."""
     below, part = places.astype(int), (places % 1).astype(np.float32)[:, None]
     return (1 - part) * rows[below] + part * rows[np.minimum(below + 1, len(rows) - 1)]

@@ -1,4 +1,8 @@
-"""Load the lower layers of a pretrained speech encoder. Importing this needs the `neural` extra."""
+"""Load the lower layers of a pretrained speech encoder. Importing this needs the `neural` extra.
+
+For speed, the encoder's matrix products are replaced by ours. That depends on how transformers builds its models, so
+pyproject.toml bounds its version. `simulations/benchmarks/libraries.py` measures what the replacement gains.
+"""
 
 import hashlib
 from functools import cache
@@ -15,7 +19,7 @@ from streamunits.kernels import Array
 
 
 class Encoder(NamedTuple):
-    """The layers, and a hash of the weights that they came from."""
+    """An encoder's lower layers, and a hash of its weights that tells it from other encoders."""
 
     layers: Wav2Vec | Whisper
     fingerprint: str
@@ -28,7 +32,13 @@ class Encoder(NamedTuple):
 
 @cache
 def load_encoder(encoder: str, layer: int) -> Encoder:
-    """Load a Hugging Face model, by name or from a folder, up to this layer."""
+    """Load a Hugging Face model, by name or from a folder, and prepare it to run up to this layer."""
+    network, fingerprint = load_network(encoder, layer)
+    return Encoder(Whisper(network) if is_whisper(network) else Wav2Vec(network), fingerprint)
+
+
+def load_network(encoder: str, layer: int) -> tuple[Any, str]:
+    """Return transformers' own model without the layers above `layer`, and the fingerprint of the whole model."""
     # Loading an encoder without its head is what we want, and transformers would warn of it at length.
     verbosity = transformers.logging.get_verbosity()
     transformers.logging.set_verbosity_error()
@@ -39,16 +49,16 @@ def load_encoder(encoder: str, layer: int) -> Encoder:
         raise InputError(f"{encoder}: the encoder cannot be loaded ({str(error).splitlines()[0]})") from error
     finally:
         transformers.logging.set_verbosity(verbosity)
-    family: type[Wav2Vec | Whisper]
-    if network.config.model_type == "whisper":
-        family = Whisper
-    elif hasattr(getattr(network, "feature_extractor", None), "conv_layers"):
-        family = Wav2Vec
-    else:
+    if not (is_whisper(network) or hasattr(getattr(network, "feature_extractor", None), "conv_layers")):
         raise InputError(f"{encoder}: not a speech encoder of the wav2vec 2.0 or Whisper family")
     require_count(f"the layer of {encoder}", layer, 1, len(network.encoder.layers))
     fingerprint, network.encoder.layers = _fingerprint(network), network.encoder.layers[:layer]
-    return Encoder(family(network.eval()), fingerprint)
+    return network.eval(), fingerprint
+
+
+def is_whisper(network: Any) -> bool:
+    """Return whether a transformers model is of the Whisper family."""
+    return network.config.model_type == "whisper"
 
 
 def _fingerprint(network: Any) -> str:
