@@ -1,6 +1,9 @@
+"""Run every example in the manual, and check its links and the options that it names."""
+
 import inspect
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -20,48 +23,80 @@ from tests import ROOT
 
 PAGES = ["README.md", *sorted(f"docs/{path.name}" for path in (ROOT / "docs").glob("*.md"))]
 
+# A block that begins with a file's name is the text of that file.
+FILE_NAME = re.compile(r"# (\S+\.(?:py|toml))\n")
+# A command with no pipe, redirection, variable or wildcard needs no shell, and so no new Python process either.
+PLAIN_COMMAND = re.compile(r"^streamunits ([^\n|&;<>$`*?\\]*)$", re.MULTILINE)
 
-def examples(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
+
+def examples(page):
+    """Return the language and the text of each block that can be run."""
+    return re.findall(r"```(sh|python|toml)\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
+
+
+def write_kaldi_directory(folder, clips):
+    folder.mkdir(parents=True)
+    for said, samples in clips:
+        soundfile.write(folder / f"{said.id}.wav", samples, 16_000)
+    (folder / "wav.scp").write_text("".join(f"{said.id} {said.id}.wav\n" for said, _ in clips))
+    shutil.copy(DATA / "demo" / "text", folder)
 
 
 @pytest.fixture
 def desk(tmp_path, monkeypatch, clips):
-    """A folder with the files that the examples name."""
+    """A working folder with the files that the examples name, each as short as its examples allow."""
     monkeypatch.chdir(tmp_path)
-    for name, own in {"recordings": clips[:8], "new-recordings": clips[8:11], "my-kaldi-directory": clips[:14]}.items():
+    for name, own in {"recordings": clips[:5], "new-recordings": clips[5:7]}.items():
         Path(name).mkdir()
         for said, samples in own:
             soundfile.write(f"{name}/{said.id}.wav", samples, 16_000)
-    Path("my-kaldi-directory/wav.scp").write_text("".join(f"{said.id} {said.id}.wav\n" for said, _ in clips[:14]))
-    shutil.copy(DATA / "demo" / "text", "my-kaldi-directory")
+    write_kaldi_directory(Path("my-kaldi-directory"), clips[:8])
+    write_kaldi_directory(Path("streamunits/data/demo"), clips[:16])
     Path("lexicon.txt").write_text(
         "".join(f"{word} {' '.join(own[0])}\n" for word, own in read_lexicon(words=DIGITS).items())
     )
     for name in ("day.wav", "recording.flac"):
-        soundfile.write(name, np.concatenate([np.pad(samples, (0, 8000)) for _, samples in clips[:6]]), 16_000)
+        soundfile.write(name, np.concatenate([np.pad(samples, (0, 8000)) for _, samples in clips[:4]]), 16_000)
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
-def test_the_python_examples_run(desk, capsys, page):
-    exec("\n".join(examples(page, "python")), {})
-    assert "[" in capsys.readouterr().out
-
-
-@pytest.mark.parametrize("page", [page for page in PAGES if examples(page, "sh")])
-def test_the_shell_examples_run(desk, page):
-    for file in examples(page, "toml") + [own for own in examples(page, "python") if re.match(r"# \w+\.py\n", own)]:
-        Path(file.split()[1]).write_text(file, "utf-8")
-    # The README's two commands are the ones that .ci/run calls.
-    script = re.sub(r"uv run (streamunits demo|pytest).*|uv run ", "", "\n".join(examples(page, "sh")))
+def in_bash(script):
+    """Return the exit status and standard error of a script, as the `run` fixture does for one command."""
     for program in ("sox", "flite"):
         if f"{program} " in script and not shutil.which(program):
             pytest.skip(f"needs the program {program}")
     path = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
     ended = subprocess.run(
-        ["bash", "-eo", "pipefail", "-c", script], env=os.environ | path, capture_output=True, text=True
+        ["bash", "-euo", "pipefail", "-c", script], env=os.environ | path, capture_output=True, text=True
     )
-    assert ended.returncode == 0 and "skipped" not in ended.stderr, ended.stderr
+    return ended.returncode, ended.stderr
+
+
+def run_shell_example(text, run):
+    """Run the plain `streamunits` commands in this process, and each stretch between them in a shell of its own."""
+    # The README's demo and tests are the commands that .ci/run calls.
+    script = re.sub(r"uv run (streamunits demo|pytest).*|uv run ", "", text.replace("\\\n", " "))
+    for place, part in enumerate(PLAIN_COMMAND.split(script)):
+        if part.strip():
+            status, errors = run(*shlex.split(part, comments=True)) if place % 2 else in_bash(part)
+            assert status == 0 and "skipped" not in errors, f"{part}\n{errors}"
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if examples(page)])
+def test_the_examples_run_in_order(desk, run, capsys, page):
+    variables = {}
+    for _, text in examples(page):
+        if name := FILE_NAME.match(text):
+            Path(name[1]).write_text(text, "utf-8")
+    for language, text in examples(page):
+        if language == "sh":
+            run_shell_example(text, run)
+        elif not FILE_NAME.match(text):
+            assert language == "python", f"the first line must name the file:\n{text}"
+            capsys.readouterr()
+            exec(text, variables)
+            assert "print(" not in text or capsys.readouterr().out.strip(), text
+    if page == "docs/tutorial.md":
+        assert Path("curve.png").exists() and len(variables["errors"]) > 1
 
 
 @pytest.mark.parametrize("page", PAGES)
