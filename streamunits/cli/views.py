@@ -1,4 +1,4 @@
-"""What the commands show. Users' text is always printed as text, never as markup."""
+"""The progress displays and summaries of the commands. Users' text is always printed as text, never as markup."""
 
 import signal
 import sys
@@ -29,7 +29,7 @@ def _console(stderr: bool) -> Console:
 
 
 class _View:
-    """A progress bar, with anything else below it, that is drawn only in a terminal."""
+    """A live progress bar on standard error, which is drawn only if that is a terminal."""
 
     def __init__(self, title: str) -> None:
         self.console = _console(stderr=True)
@@ -46,9 +46,11 @@ class _View:
         self.live.stop()
 
     def note(self, text: str) -> None:
+        """Print a message above the progress bar."""
         self.console.print(_printable(text), soft_wrap=True)
 
     def skipped(self, skipped: Skipped) -> None:
+        """Print why an input was skipped."""
         self.note(f"skipped {skipped.reason}")
 
 
@@ -75,11 +77,13 @@ class LiveView(_View, Watcher):
         signal.signal(number, self._handlers[signal.Signals(number)])
 
     def exit_if_interrupted(self) -> None:
+        """If a signal stopped the run, say so and exit with the conventional status for that signal."""
         if self.stop:
             self.note("Interrupted: the results cover what was heard until then.")
             sys.exit(128 + self._signal)
 
     def heard(self, listener: Listener) -> None:
+        """Advance the progress bar after an utterance."""
         if not self.live.is_started:
             return
         self.bars.update(
@@ -90,16 +94,21 @@ class LiveView(_View, Watcher):
         )
 
     def learned(self, units: Sequence[Unit]) -> None:
+        """Show the strongest units below the progress bar."""
         if self.console.is_terminal:
             self.live.update(Group(self.bars, _units_table(units[:_UNITS_SHOWN_LIVE])))
 
 
 class StagesView(_View):
+    """Shows the progress of work that has named stages, such as training or a study."""
+
     def stage(self, title: str) -> None:
+        """Announce a new stage, and restart the progress bar."""
         self.note(title)
         self.bars.reset(self.bar, description=title, total=None)
 
     def advance(self, done: int, total: int) -> None:
+        """Show how many of the stage's steps are done."""
         self.bars.update(self.bar, completed=done % total, total=total)
 
 
@@ -112,6 +121,7 @@ def _units_table(units: Sequence[Unit], words: Sequence[str | None] | None = Non
 
 
 def show_result(run: Run, out: Path, view: LiveView, stderr: bool = False) -> None:
+    """Print a finished run's strongest units, a summary of its errors, and the path of its report."""
     console, last, score, units = _console(stderr), run.curve.points[-1], run.curve.score, run.learner.units()
     console.print(_units_table(units[:_UNITS_SHOWN], score.words if score else None))
     summary = f"Heard {last.utterances} utterances, {last.seconds:.0f} s, and has {len(units)} units."

@@ -1,4 +1,4 @@
-"""How a lattice, a unit and a learner show themselves in a notebook. Of a large one, only a readable part is drawn."""
+"""Display a lattice, a unit or a learner in a notebook. A large one is truncated, so that it stays readable."""
 
 from dataclasses import replace
 from itertools import islice
@@ -12,8 +12,9 @@ if TYPE_CHECKING:
     from streamunits.lattice import Lattice
     from streamunits.learner import Learner, Unit
 
-_MOST_STEPS, _MOST_ROWS = 40, 30  # phones of the best path; different phones, unless the best path has more
-_LEAST_POSTERIOR = 0.05  # a phone that never reaches it has no row
+_MOST_STEPS = 40  # phones of the best path
+_MOST_ROWS = 30  # distinct phones, unless the best path alone has more
+_LEAST_POSTERIOR = 0.05  # A phone whose posterior never reaches this gets no row.
 _MOST_FEATURES, _MOST_UNITS = 20, 20
 _LONGEST_LABEL = 16  # characters
 
@@ -74,4 +75,5 @@ def learner_html(learner: "Learner") -> str:
 
 
 def _cut_note(shown: int, total: int, which: str, things: str) -> str:
+    """Return a note such as " (the first 40 of 95 phones)", or nothing if everything is shown."""
     return f" (the {which} {shown} of {total:,} {things})" if shown < total else ""

@@ -10,18 +10,18 @@ from streamunits.kernels import Array
 from streamunits.lattice import Lattice
 
 _STEP_SECONDS = 0.01
-_MOST_TOKENS, _LEAST_TOKENS = 20, 3  # of one phone by one speaker, for ABX
+_MOST_TOKENS, _LEAST_TOKENS = 20, 3  # the tokens of one phone by one speaker that the ABX test uses
 
 
 class PhoneCategories:
-    """Collects tokens of true phones, each with what the recogniser heard during it."""
+    """Collects tokens of true phones, each with the recogniser's posteriors during it."""
 
     def __init__(self) -> None:
-        self._frames: dict[str, Array] = {}  # of each true phone, by the best path's phone
+        self._frames: dict[str, Array] = {}  # for each true phone, its frames counted by recognised phone
         self._tokens: dict[str | None, dict[str, list[Array]]] = {}  # by speaker and true phone
 
     def add(self, pieces: Sequence[Lattice], phones: Tier, speaker: str | None) -> None:
-        """Take an utterance's lattices and its true phones, on one clock. Time with no lattice is left out."""
+        """Add an utterance's lattices and true phones, on the same time axis. Time with no lattice is left out."""
         for piece in pieces:
             times = np.arange(piece.node_seconds[0] + _STEP_SECONDS / 2, piece.node_seconds[-1], _STEP_SECONDS)
             posteriors = piece.posteriors_at(times)
@@ -35,12 +35,12 @@ class PhoneCategories:
                         tokens.append(np.sqrt(posteriors[frames].mean(axis=0)))
 
     def values(self) -> dict[str, float]:
-        """Return those of `phone_agreement` and `abx_error` that there is enough speech for, in percent."""
+        """Return `phone_agreement` and `abx_error` in percent, omitting either if there is too little speech for it."""
         values = {"phone_agreement": self._agreement(), "abx_error": self._abx_error()}
         return {name: 100 * value for name, value in values.items() if value is not None}
 
     def _agreement(self) -> float | None:
-        """The mutual information between the true and the heard phone of a frame, over the true one's entropy."""
+        """Return the mutual information of a frame's true and recognised phones, over the true phone's entropy."""
         if len(self._frames) < 2:
             return None
         joint = np.array(list(self._frames.values()))
@@ -48,10 +48,10 @@ class PhoneCategories:
         return float((true + heard - entropy(joint.ravel())) / true)
 
     def _abx_error(self) -> float | None:
-        """How often X, another speaker's token of A's phone, is nearer to B than to A. A tie counts half.
+        """Return how often X, another speaker's token of A's phone, is nearer to B than to A. A tie counts half.
 
-        A token is its mean posteriors, and two are as near as their Bhattacharyya coefficient. Every pair of phones
-        by every pair of speakers weighs the same.
+        A token is represented by its mean posteriors, and similarity is the Bhattacharyya coefficient. Every
+        combination of a pair of phones and a pair of speakers has the same weight.
         """
         speakers = [
             {phone: np.array(tokens) for phone, tokens in own.items() if len(tokens) >= _LEAST_TOKENS}

@@ -1,11 +1,12 @@
-"""Track what a learner knows against how much it has heard."""
+"""The learning curve: what a learner knows, as a function of its exposure in seconds of speech."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from typing import NamedTuple
 
 from streamunits.evaluation.acquisition import Acquisition, UnitHistory
 from streamunits.evaluation.comprehension import Comprehension
 from streamunits.evaluation.labelling import Label, Labeller, Score
+from streamunits.evaluation.pairing import Units
 from streamunits.evaluation.protocol import CheckedLearner, OnlineLearner
 from streamunits.evaluation.reference import Reference
 from streamunits.evaluation.segmentation import SegmentationScores
@@ -13,13 +14,14 @@ from streamunits.evaluation.word_errors import MOST_UTTERANCES, HeardSample
 from streamunits.learner import Unit, Word
 from streamunits.state import saved
 
-_GROWTH = 1.05  # between points, so that a stream of days gives a curve of a few hundred
+# Exposure grows by this factor between points, so that even days of speech give only a few hundred points.
+_GROWTH = 1.05
 _LABELLING = ("labelling_errors", "spurious_units", "readout_errors")
 
 
 @saved("point", "seconds utterances metric value")
 class Point(NamedTuple):
-    """One metric at one exposure."""
+    """The value of one metric at one exposure."""
 
     seconds: float
     utterances: int
@@ -34,31 +36,33 @@ class Point(NamedTuple):
     n_explained="_n_explained",
 )
 class LearningCurve:
-    """Measures against exposure. It only reads the learner, and so cannot change what is learned.
+    """Metrics as a function of exposure. It only reads the learner, so it cannot change what is learned.
 
     Without a `labeller`, only the measures that need no pronunciations are taken. At most `most_kept` utterances are
     kept for the word error rate.
     """
 
-    labeller: Labeller | None = None  # it is not saved
+    # These two are not saved.
+    labeller: Labeller | None = None
+    provisional = False  # whether `relabel` may still take away some of the labeller's pronunciations
 
     def __init__(self, labeller: Labeller | None = None, most_kept: int | None = MOST_UTTERANCES) -> None:
         self.labeller = labeller
         self.points: list[Point] = []
-        self.tokens: dict[str, int] = {}  # of each true word so far
-        self.acquired: dict[str, float] = {}  # the seconds from which each word has been found at every look
-        self.acquired_tokens: dict[str, int] = {}  # its tokens until then
-        self.labels: list[Label] = []  # of the latest units
+        self.tokens: dict[str, int] = {}  # the count of each true word so far
+        self.acquired: dict[str, float] = {}  # the exposure from which each word has been found without a break
+        self.acquired_tokens: dict[str, int] = {}  # the word's count at that exposure
+        self.labels: list[Label] = []  # of the units at the latest point
         self.score: Score | None = None
         self.segmentation = SegmentationScores()
         self.heard = HeardSample(most_kept)
         self.history = UnitHistory()
         self.comprehension = Comprehension()
-        self.pronunciations: dict[str, tuple[str, ...]] = {}  # of each word's first token, where the reference has them
+        self.pronunciations: dict[str, tuple[str, ...]] = {}  # each word's first token, if its phones are known
         self._n_phones = self._n_explained = 0
 
     def due(self, seconds: float) -> bool:
-        """Say whether the exposure has grown enough for another point."""
+        """Return whether the exposure has grown enough for another point."""
         return not self.points or seconds >= _GROWTH * self.points[-1].seconds
 
     def latest(self, metric: str) -> Point | None:
@@ -66,38 +70,42 @@ class LearningCurve:
         return next((point for point in reversed(self.points) if point.metric == metric), None)
 
     def observe(self, words: Iterable[Word]) -> None:
-        """Note how an utterance was segmented before it was learned from."""
+        """Count the phones inside known units, in speech that was segmented before it was learned from."""
         for word in words:
             self._n_phones += len(word.phones)
             if word.unit is not None:
                 self._n_explained += len(word.phones)
 
     def count(self, words: Iterable[str]) -> None:
-        """Note the true words of an utterance."""
+        """Count the true words of an utterance."""
         tokens, recent = self.tokens, self.history.recent_counts
         for word in words:
             tokens[word] = recent[word] = tokens.get(word, 0) + 1
 
     def note_pronunciations(self, reference: Reference) -> None:
-        """Keep the true phones of any words that have none yet."""
+        """Record the true phones of any words that have no recorded pronunciation yet."""
         for place, word in enumerate(reference.words):
             if word not in self.pronunciations and (phones := reference.phones_of(place)):
                 self.pronunciations[word] = phones
 
     def look(self, learner: CheckedLearner, words: Sequence[Word], seconds: float) -> None:
-        """Note which words the learner knows, after it has learned from a piece that it segmented as `words`."""
-        if score := self.history.look(learner, words, seconds, self.labeller):
-            self._note_found(score, seconds)
+        """Record which words the learner knows, after it has learned from a piece that it segmented as `words`."""
+        pronounced = self.labeller.vocabulary if self.labeller and not self.provisional else ()
+        if (found := self.history.look(learner, words, seconds, self.labeller, pronounced)) is not None:
+            self._note_found(found, seconds)
 
-    def acquisitions(self, learner: OnlineLearner) -> list[Acquisition]:
+    def acquisitions(self, learner: OnlineLearner, segmented: Sequence[Units] | None = None) -> list[Acquisition]:
         """Return a row for each true word, the earliest acquired first, and then the most frequent.
 
         The times are exact if a `Follower` was asked for `acquisition`. This changes nothing, so it can be called at
-        any exposure.
+        any exposure. `segmented` is the result of `self.heard.segmented(learner)`, if the caller already has it.
         """
         checked, vocabulary = CheckedLearner(learner), self.labeller.vocabulary if self.labeller else {}
         unpronounced = [word for word in self.tokens if word not in vocabulary]
-        paired = self.history.paired(checked, self.heard) if unpronounced and checked.has("segment") else {}
+        paired = {}
+        if unpronounced and checked.has("segment"):
+            segmented = self.heard.segmented(checked) if segmented is None else segmented
+            paired = self.history.paired(checked, segmented, self.heard.words)
         rows = []
         for word in (*vocabulary, *unpronounced):
             if word in vocabulary:
@@ -110,15 +118,26 @@ class LearningCurve:
         return sorted(rows, key=lambda row: (row.acquired_seconds is None, row.acquired_seconds, -row.tokens, row.word))
 
     def measure(self, units: Sequence[Unit], seconds: float, utterances: int) -> None:
-        """Add a point of each metric that the units, and the segmentations so far, can give."""
+        """Add a point for each metric that can be computed from the units and from the segmentations so far."""
         values: dict[str, float] = {"units": len(units), **self.segmentation.values(), **self.comprehension.values()}
         if self._n_phones:
             values["phones_explained"] = self._n_explained / self._n_phones
             self._n_phones = self._n_explained = 0
         self.record(values | self.labelling(units, seconds), seconds, utterances)
 
+    def measure_word_errors(self, learner: OnlineLearner, seconds: float, utterances: int) -> list[Units]:
+        """Segment the kept speech again, and add points for `word_error_rate` and `words_misunderstood` if possible.
+
+        Return that segmentation, which is slow to compute and can be passed on to `acquisitions`.
+        """
+        segmented = self.heard.segmented(checked := CheckedLearner.of(learner))
+        if (percent := self.heard.error_percent(checked, segmented=segmented)) is not None:
+            misunderstood = self.comprehension.misunderstood(checked, self.heard, segmented)
+            self.record({"word_error_rate": percent} | misunderstood, seconds, utterances)
+        return segmented
+
     def record(self, values: Mapping[str, float], seconds: float, utterances: int) -> None:
-        """Add points. They take the place of any that the same metrics have at this very exposure."""
+        """Add points. They replace any points that the same metrics already have at exactly this exposure."""
         first = len(self.points)
         while first and self.points[first - 1][:2] == (seconds, utterances):
             first -= 1
@@ -126,23 +145,23 @@ class LearningCurve:
         self.points[first:] = [Point(seconds, utterances, metric, value) for metric, value in merged.items()]
 
     def labelling(self, units: Sequence[Unit], seconds: float) -> dict[str, float]:
-        """Label the units, note which words are acquired, and return the errors. It needs a labeller."""
+        """Label the units, record which words are acquired, and return the errors, or nothing without a labeller."""
         if not self.labeller:
             return {}
-        self.labels = self.labeller.label_all([unit.features for unit in units])
+        self.labels = self.history.labels(units, self.labeller)
         self.score = score = self.labeller.score(self.labels)
-        self._note_found(score, seconds)
+        self._note_found(self.labeller.vocabulary.keys() - score.missed, seconds)
         readout_errors = self.labeller.score(unit.phones for unit in units).errors
         return dict(zip(_LABELLING, (score.errors, score.spurious, readout_errors), strict=True))
 
     def relabel(self, labeller: Labeller | None) -> None:
-        """Go on with another labeller, and drop all that the last one found."""
+        """Switch to another labeller and discard the results of the previous one, which must be `provisional`."""
         self.labeller, self.score, self.labels, self.acquired, self.acquired_tokens = labeller, None, [], {}, {}
         self.points = [point for point in self.points if point.metric not in _LABELLING]
 
-    def _note_found(self, score: Score, seconds: float) -> None:
-        assert self.labeller
-        found = self.labeller.vocabulary.keys() - score.missed
+    def _note_found(self, found: Set[str], seconds: float) -> None:
+        if self.acquired.keys() == found:
+            return
         for word in self.acquired.keys() - found:
             del self.acquired[word]
             self.acquired_tokens.pop(word, None)

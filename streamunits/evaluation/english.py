@@ -13,18 +13,19 @@ from streamunits.formats.lexicon import ARPABET
 from streamunits.state import saved
 from streamunits.symbols import FILLER, SILENCE
 
+# Speech is English if its phone error rate is under the first of these after at least so many phones.
 _MOST_ERRORS, _LEAST_PHONES = 0.75, 300
-_MOST_ERRORS_IF_SHORT = 0.5  # for a corpus that ends before there are so many phones
-MOST_PHONES = 1000  # speech that has not sounded English by then is foreign
+_MOST_ERRORS_IF_SHORT = 0.5  # the stricter limit for a corpus that ends before it has been judged
+MOST_PHONES = 1000  # Speech that has not passed the test after this many phones is not English.
 
 
 def is_arpabet(phones: Iterable[str]) -> bool:
-    """Say whether a recogniser's phones are all CMUdict's."""
+    """Return whether all of a recogniser's phones are in CMUdict's phone set."""
     return ARPABET.issuperset(set(phones) - {SILENCE, FILLER})
 
 
 def english_spellings(tokens: Collection[str]) -> Lexicon:
-    """Return CMUdict's entries for these words, or none unless it has at least half of the tokens."""
+    """Return CMUdict's entries for these words, or an empty lexicon if it lacks more than half of the tokens."""
     lexicon = read_lexicon(words=set(tokens))
     return lexicon if 2 * sum(token in lexicon for token in tokens) >= len(tokens) else {}
 
@@ -32,7 +33,7 @@ def english_spellings(tokens: Collection[str]) -> Lexicon:
 @saved("english_evidence", "edits phones verdict")
 @dataclass
 class EnglishEvidence:
-    """The phone errors of best paths against CMUdict. `verdict` is None until there are enough, and then stays."""
+    """The phone errors of best paths against CMUdict. `verdict` is None until enough has been heard, and then final."""
 
     edits: int = 0
     phones: int = 0
@@ -49,5 +50,5 @@ class EnglishEvidence:
                 self.verdict = False
 
     def final_verdict(self) -> bool:
-        """Decide on what there is, since no more will come."""
+        """Return whether the speech is English, given that no more of it will be heard."""
         return self.edits < _MOST_ERRORS_IF_SHORT * self.phones if self.verdict is None else self.verdict

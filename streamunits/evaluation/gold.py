@@ -17,7 +17,7 @@ SCORE_NAMES = tuple(
     map("_".join, product(("token", "type", "boundary_all", "boundary_noedge"), ("precision", "recall", "fscore")))
 )
 
-_QUOTED = 20  # characters of each line, in the message about two that differ
+_QUOTED = 20  # how many characters of each line are quoted when two lines differ
 
 
 class _Line(NamedTuple):
@@ -53,7 +53,7 @@ def score_files(segmented: str | PathLike[str], gold: str | PathLike[str]) -> di
 
 
 def format_scores(scores: dict[str, float | None]) -> str:
-    """Write scores as `wordseg-eval` does: a name, a tab and four significant digits on each line."""
+    """Format scores as `wordseg-eval` does: a name, a tab and four significant digits on each line."""
     return "\n".join(f"{name}\t{'None' if value is None else f'{value:.4g}'}" for name, value in scores.items())
 
 
@@ -62,9 +62,9 @@ def _texts(lines: list[_Line]) -> list[str]:
 
 
 def _read_words(path: Path, plain: bool = False) -> list[_Line]:
-    """Read the lines that have words, as written or as `learn` hears them.
+    """Read the lines that have words. If `plain`, normalise the phones as `learn` does.
 
-    Accents are decomposed, so that a cut before one changes no character.
+    Accents are decomposed, so that a word boundary just before an accent does not change the characters.
     """
     texts = [unicodedata.normalize("NFD", text) for text in read_lines(path, normalise=False)]
     if any(";eword" in text for text in texts):

@@ -1,4 +1,4 @@
-"""Label units by their nearest phone string (Stouten, Demuynck & Van hamme 2007, section 4).
+"""Label each unit with its nearest phone string (Stouten, Demuynck & Van hamme 2007, section 4).
 
 c_b   a label's counts of phones and adjacent pairs, scaled to sum to 1
 W_k   a unit's `features`
@@ -13,6 +13,7 @@ from itertools import chain, filterfalse, repeat
 import numpy as np
 
 from streamunits.corpora import Lexicon, read_lexicon
+from streamunits.evaluation.numbering import numbered
 from streamunits.formats.lexicon import DATA
 from streamunits.kernels import Array, kernel
 from streamunits.lexicon.readout import LONGEST_WORD
@@ -22,37 +23,43 @@ from streamunits.symbols import SILENCE, string_keys
 Label = tuple[str, ...]
 
 _EPSILON = 1e-50
-# A label of which a unit lacks the share m has a divergence over 110 m - 1: no share is under 1/67, log(1/(67 ε)) is
-# over 110, and the rest of the sum is at least -1/e.
+# If a unit lacks a fraction m of a label's counts, their divergence is over 110 m - 1. That is because no entry of c_b
+# is under 1/67, log(1 / (67 ε)) is over 110, and the rest of the sum is at least -1/e.
 _COST_OF_LACKING = 110.0
-_MOST_REMEMBERED = 100_000
+_MOST_CACHED_STRINGS = 100_000
 
 
 @saved("score", "words missed")
 @dataclass(frozen=True)
 class Score:
-    """How well a set of units covers a vocabulary. Spare units lower `errors` by luck, so read both."""
+    """How well a set of units covers a vocabulary. Extra units lower `errors` by luck, so report `spurious` too."""
 
-    words: tuple[str | None, ...]  # for each unit, the word that it finds first, if any
-    missed: tuple[str, ...]
+    words: tuple[str | None, ...]  # for each unit, the word that it is the first to match, if any
+    missed: tuple[str, ...]  # the words that no unit matches
 
     @property
     def errors(self) -> int:
+        """The number of words that no unit matches."""
         return len(self.missed)
 
     @property
     def spurious(self) -> int:
+        """The number of units that match no word, or only a word that an earlier unit matches."""
         return self.words.count(None)
 
 
 @cache
 def english_intruders() -> Lexicon:
-    """The 980 most frequent words of the acoustic model's LibriSpeech transcripts, and the digits."""
+    """Return the 980 most frequent words of the acoustic model's LibriSpeech transcripts, and the digits."""
     return read_lexicon(words=(DATA / "intruders.txt").read_text(encoding="utf-8").split())
 
 
 class Labeller:
-    """Label against a vocabulary and its intruders, each word with all its sub-sequences."""
+    """Labels units with the words of a vocabulary, with intruder words, or with any sub-sequence of either.
+
+    Intruders are words that were not said, and make it harder to get a true word's label by luck. By default they are
+    the `english_intruders`.
+    """
 
     def __init__(self, vocabulary: Lexicon, intruders: Lexicon | None = None) -> None:
         self.vocabulary = vocabulary
@@ -62,51 +69,54 @@ class Labeller:
                 self._words.setdefault(tuple(variant), []).append(word)
         lexicons = (vocabulary, english_intruders() if intruders is None else intruders)
         spoken = (tuple(variant) for lexicon in lexicons for variants in lexicon.values() for variant in variants)
-        # A line with no spaces in it is no word, and would have millions of sub-sequences.
+        # Words are truncated because a transcript line with no spaces would have millions of sub-sequences.
         self.labels = sorted({label for variant in spoken for label in _subsequences(variant[:LONGEST_WORD])})
 
-        self._keys: dict[str, int] = {}
-        keys = [self._keys.setdefault(key, len(self._keys)) for label in self.labels for key in string_keys(label)]
+        # A key names a phone or a pair of adjacent phones. The labels' counts form a sparse (labels, keys) matrix.
+        names, keys = numbered(map(string_keys, self.labels))
+        self._keys = {key: column for column, key in enumerate(names)}
         sizes = np.array([2 * len(label) - 1 for label in self.labels], int)
         entries, counts = np.unique(
             np.repeat(np.arange(len(sizes)), sizes) * len(self._keys) + keys, return_counts=True
         )
         rows, columns = np.divmod(entries, len(self._keys))
         shares, order = counts / sizes[rows], np.argsort(columns, kind="stable")
-        # A unit has few of the keys. So D starts from its value for a unit with none, and each key takes some off.
-        self._farthest = np.bincount(rows, shares * np.log(shares / _EPSILON))
+        # A unit has few of the keys. So D starts at its value for a unit with none, and each key reduces it.
+        self._largest_divergences = np.bincount(rows, shares * np.log(shares / _EPSILON))
         self._by_key = np.searchsorted(columns[order], np.arange(len(self._keys) + 1)), rows[order], shares[order]
         self._by_label = np.searchsorted(rows, np.arange(len(sizes) + 1)), columns, shares
-        # Every label has a pair, or else is a single phone. `label_all` finds labels by those keys, which are rare.
-        telling = np.array([" " in key for key in self._keys], bool)[columns] | (sizes[rows] == 1)
-        self._telling_shares, order = np.bincount(rows, shares * telling), order[telling[order]]
-        self._by_telling_key = (
+        # `label_all` looks labels up by their index keys: their pairs, or their only phone. Few labels share each.
+        is_index = np.array([" " in key for key in self._keys], bool)[columns] | (sizes[rows] == 1)
+        self._index_shares, order = np.bincount(rows, shares * is_index), order[is_index[order]]
+        self._by_index_key = (
             np.searchsorted(columns[order], np.arange(len(self._keys) + 1)),
             rows[order],
             shares[order],
         )
-        self._spelled: dict[Label, Sequence[str]] = {}  # the words that each string scored of late would find
+        self._matches: dict[Label, Sequence[str]] = {}  # a cache for `words_matching`
 
     def divergences(self, features: Mapping[str, float]) -> Array:
-        """Return eq. 7 for each of `labels`."""
+        """Return the divergence of eq. 7 between a unit's features and each of `labels`."""
         own = {self._keys[key]: weight for key, weight in features.items() if key in self._keys}
         gains = np.log1p(np.fromiter(own.values(), float) / (sum(features.values()) or 1) / _EPSILON)
-        return _lessened(self._farthest.copy(), *self._by_key, np.fromiter(own, np.int64), gains)
+        return _subtract_gains(self._largest_divergences.copy(), *self._by_key, np.fromiter(own, np.int64), gains)
 
     def label(self, features: Mapping[str, float]) -> Label:
         """Return the label with the least divergence."""
         return self.labels[int(self.divergences(features).argmin())]
 
     def label_all(self, units: Sequence[Mapping[str, float]]) -> list[Label]:
-        """Return the `label` of each unit's features, without working out divergences that cannot be the least."""
+        """Return the `label` of each unit's features, skipping the divergences that cannot be the least."""
+        if not units:
+            return []
         sizes = np.fromiter(map(len, units), np.int64, len(units))
         keys = np.fromiter(map(self._keys.get, chain.from_iterable(units), repeat(-1)), np.int64)
         weights = np.fromiter(chain.from_iterable(features.values() for features in units), float)
         totals = np.repeat([sum(features.values()) or 1 for features in units], sizes)
         places = _nearest_labels(
-            self._farthest,
-            self._telling_shares,
-            self._by_telling_key,
+            self._largest_divergences,
+            self._index_shares,
+            self._by_index_key,
             self._by_label,
             np.append(0, np.cumsum(sizes)),
             keys,
@@ -120,23 +130,30 @@ class Labeller:
         nearest = min(map(self.divergences, units), key=lambda divergences: divergences[own].min())
         return 1 + int(np.count_nonzero(nearest < nearest[own].min())), float(nearest[own].min())
 
+    def words_matching(self, string: Label) -> Sequence[str]:
+        """Return the words of the vocabulary that a phone string is a pronunciation of, ignoring silence."""
+        if (words := self._matches.get(string)) is None:
+            if len(self._matches) > _MOST_CACHED_STRINGS:
+                self._matches.clear()
+            words = self._matches[string] = self._words.get(_as_word(string), ())
+        return words
+
     def score(self, strings: Iterable[Sequence[str]]) -> Score:
-        """Score one phone string for each unit: its label, or its own read-out."""
+        """Score one phone string for each unit, which is either its label or the phones read out of it."""
         found: set[str] = set()
         words: list[str | None] = []
-        if len(self._spelled) > _MOST_REMEMBERED:
-            self._spelled.clear()
-        for label in map(tuple, strings):
-            if (spelled := self._spelled.get(label)) is None:
-                spelled = self._spelled[label] = self._words.get(_as_word(label), ())
-            fresh = spelled and [word for word in spelled if word not in found]
+        for matches in map(self.words_matching, map(tuple, strings)):
+            fresh = matches and [word for word in matches if word not in found]
             found.update(fresh)
             words.append(fresh[0] if fresh else None)
         return Score(tuple(words), tuple(filterfalse(found.__contains__, self.vocabulary)))
 
 
 @kernel
-def _lessened(divergences: Array, offsets: Array, labels: Array, shares: Array, keys: Array, gains: Array) -> Array:
+def _subtract_gains(
+    divergences: Array, offsets: Array, labels: Array, shares: Array, keys: Array, gains: Array
+) -> Array:
+    """Subtract each of a unit's keys' contribution from the divergence of every label that has that key."""
     for i, key in enumerate(keys):
         for entry in range(offsets[key], offsets[key + 1]):
             divergences[labels[entry]] -= shares[entry] * gains[i]
@@ -145,19 +162,19 @@ def _lessened(divergences: Array, offsets: Array, labels: Array, shares: Array, 
 
 @kernel
 def _nearest_labels(
-    farthest: Array,
-    telling_shares: Array,
-    by_telling_key: tuple[Array, Array, Array],
+    largest_divergences: Array,
+    index_shares: Array,
+    by_index_key: tuple[Array, Array, Array],
     by_label: tuple[Array, Array, Array],
     unit_offsets: Array,
     keys: Array,
     gains: Array,
 ) -> Array:
-    """Return the place of each unit's nearest label, or -1 where it may be one that has none of the unit's pairs."""
-    key_offsets, key_labels, key_shares = by_telling_key
+    """Return the index of each unit's nearest label, or -1 if that may be a label with none of the unit's pairs."""
+    key_offsets, key_labels, key_shares = by_index_key
     label_offsets, label_keys, label_shares = by_label
     nearest = np.full(len(unit_offsets) - 1, -1)
-    covered, candidates = np.zeros(len(farthest)), np.empty(len(farthest), np.int64)
+    covered, candidates = np.zeros(len(largest_divergences)), np.empty(len(largest_divergences), np.int64)
     for unit in range(len(nearest)):
         own, n_candidates = range(unit_offsets[unit], unit_offsets[unit + 1]), 0
         for i in own:
@@ -167,13 +184,13 @@ def _nearest_labels(
                         candidates[n_candidates] = key_labels[entry]
                         n_candidates += 1
                     covered[key_labels[entry]] += key_shares[entry]
-        least = _COST_OF_LACKING / 3 - 1  # pairs are at least a third of any label that has some
-        for whole in (True, False):  # labels that lack no pair come first, and rule out nearly all the others
+        least = _COST_OF_LACKING / 3 - 1  # Pairs make up at least a third of any label that has some.
+        for whole in (True, False):  # Labels whose pairs are all present go first, and rule out most others.
             for label in candidates[:n_candidates]:
-                lacking = telling_shares[label] - covered[label]
+                lacking = index_shares[label] - covered[label]
                 if (lacking < 1e-9) == whole and _COST_OF_LACKING * lacking - 1 <= least:
-                    divergence = farthest[label]
-                    for i in own:  # in the order of `_lessened`, so that rounding breaks ties in the same way
+                    divergence = largest_divergences[label]
+                    for i in own:  # This order of subtraction makes rounding break ties as `label` does.
                         for entry in range(label_offsets[label], label_offsets[label + 1]):
                             if label_keys[entry] == keys[i]:
                                 divergence -= label_shares[entry] * gains[i]

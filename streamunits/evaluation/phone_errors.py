@@ -13,7 +13,7 @@ from streamunits.symbols import SILENCE
 
 @dataclass(frozen=True)
 class PhoneErrors:
-    """Edits and reference phones. Those of several utterances add with `+`."""
+    """The number of edits and of reference phones. The counts of several utterances can be added with `+`."""
 
     edits: int = 0
     phones: int = 0
@@ -23,6 +23,7 @@ class PhoneErrors:
 
     @property
     def rate(self) -> float:
+        """The phone error rate, as a fraction of the reference phones."""
         return self.edits / self.phones
 
 
@@ -40,9 +41,9 @@ def phone_errors(heard: Sequence[str], words: Sequence[str], lexicon: Lexicon) -
 
 
 def edit_distance(heard: Sequence[str], reference: Sequence[Sequence[Sequence[str]]]) -> PhoneErrors:
-    """Each part of the reference is a list of the strings that would be right there."""
+    """Return the edit distance to a reference in which each word is a list of alternative pronunciations."""
     said = np.array(heard, str)
-    edit = 1 << 32  # a cost is edits · edit + reference phones
+    edit = 1 << 32  # A cost packs two counts into one integer: edits · 2³² + reference phones.
     insertions = edit * np.arange(len(said) + 1, dtype=np.int64)
     costs = insertions
     for variants in reference:

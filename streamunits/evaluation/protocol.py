@@ -1,43 +1,48 @@
-"""What a model must do to be measured. Our learner, the baselines and a user's own class all meet this protocol.
+"""The protocol that a model must follow to be measured. Our learner, the baselines and users' classes all follow it.
 
-learn_one(lattice)     required: learn from one piece of speech; if it takes `referents`, it gets the things in view
-meaning(lattice)       how strongly the speech evokes each thing: a dict of numbers that are 0 or more
-familiarity(lattice)   a finite number, on a log scale, that is higher for a more familiar test item
-segment(lattice)       the best path as words: each a `Word`, or just a sequence of phones
-units()                the lexicon: each a `Unit`, or just a sequence of phones
-temperature            an attribute: how carelessly test items are chosen; 1 if there is none
-referent_temperature   an attribute: the same for choices among things
-lapse                  an attribute: the share of its choices that are guesses; 0 if there is none
-refits                 an attribute: true if `units()` fits the model anew, and so is too slow to call after every piece
-divergence             an attribute: the loss of that fit, which a study reports
+learn_one(lattice)     Required. Learns from one piece of speech. If it takes `referents`, it gets the things in view.
+meaning(lattice)       How strongly the speech evokes each referent, as a dict of numbers that are 0 or more.
+familiarity(lattice)   A finite number, on a log scale, that is higher for a more familiar test item.
+segment(lattice)       The best path as words. Each is a `Word`, or just a sequence of phones.
+units()                The lexicon. Each entry is a `Unit`, or just a sequence of phones.
 
-Only `learn_one` may change the model. Evaluators call a model through `CheckedLearner`, and in no other way.
+These attributes are optional too.
+
+temperature            The softmax temperature of choices between test items. The default is 1.
+referent_temperature   The softmax temperature of choices among referents. The default is 1.
+lapse                  The fraction of choices that are random guesses. The default is 0.
+refits                 True if `units()` fits the model again, and so is too slow to call after every piece.
+divergence             The loss of that fit, which a study reports.
+
+Only `learn_one` may change the model. Evaluators call a model only through `CheckedLearner`.
 """
 
-import hashlib
 import inspect
 import math
-import reprlib
-from collections.abc import Iterable, Mapping, Sequence
-from functools import cached_property, lru_cache
-from itertools import accumulate, chain, pairwise
-from numbers import Integral, Real
+from collections.abc import Iterable, Mapping
+from functools import cached_property
 from typing import Any, Literal, Protocol
 
 from streamunits.baselines.segmenter import Segmenter
 from streamunits.errors import InputError
 from streamunits.evaluation.choices import CHOICE_RULE, require_choice_rule
+from streamunits.evaluation.string_units import string_unit
+from streamunits.evaluation.validation import (
+    checked_familiarity,
+    checked_lexicon,
+    checked_meaning,
+    checked_segmentation,
+    is_finite,
+)
 from streamunits.lattice import Lattice
 from streamunits.lattice.rows import PhoneRows
 from streamunits.learner import Learner, Unit, Word
 from streamunits.lexicon.model import Model
-from streamunits.lexicon.unit import string_features
 from streamunits.referents import Saliences
-from streamunits.symbols import SILENCE
 
 Method = Literal["familiarity", "meaning", "segment", "units"]
 
-# Each family of measures, and the methods of which a model needs one to give it.
+# Each family of measures can be taken if the model has at least one of these methods.
 MEASURES: dict[str, tuple[Method, ...]] = {
     "choices": ("familiarity",),
     "comprehension": ("meaning",),
@@ -57,10 +62,10 @@ class OnlineLearner(Protocol):
 
 
 class CheckedLearner:
-    """Any model behind the whole protocol. What it returns is checked, and turned into `Word`s and `Unit`s.
+    """A wrapper that gives any model the whole protocol, and checks and converts what the model returns.
 
     Wrapping is cheap, holds no state, and may be repeated. `model` is the object that was wrapped. Ask `has` or
-    `gives` before calling a method that is optional.
+    `gives` before calling an optional method.
 
     >>> class Whole:
     ...     def learn_one(self, lattice): ...
@@ -79,15 +84,20 @@ class CheckedLearner:
             raise InputError(f"expected a learner, not the class {self.model.__name__} itself")
         if not callable(getattr(self.model, "learn_one", None)):
             raise InputError(f"{self.name} has no learn_one(lattice), which every learner needs")
-        # Our own methods return the right types, and can take a lattice's rows in its place. A subclass's may not.
+        # `Learner` needs no checks, and its `segment` accepts `PhoneRows`. Neither can be assumed of a subclass.
         self._native = type(self.model) is Learner
 
+    @classmethod
+    def of(cls, model: OnlineLearner) -> "CheckedLearner":
+        """Wrap a model, unless it is wrapped already."""
+        return model if isinstance(model, cls) else cls(model)
+
     def has(self, method: Method) -> bool:
-        """Say whether the model has one of the optional methods."""
+        """Return whether the model has one of the optional methods."""
         return callable(getattr(self.model, method, None))
 
     def gives(self, measure: str) -> bool:
-        """Say whether the model has a method that one of the `MEASURES` can be taken with."""
+        """Return whether the model has a method with which this one of the `MEASURES` can be taken."""
         return any(map(self.has, MEASURES[measure]))
 
     def missing(self, measures: Iterable[str] = MEASURES, pronounced: bool = True) -> dict[str, str]:
@@ -106,7 +116,7 @@ class CheckedLearner:
         return reasons
 
     def choice_rule(self, among_things: bool = False) -> dict[str, float]:
-        """Return the `temperature` and the `lapse` of the model's choices between test items, or else among things."""
+        """Return the `temperature` and `lapse` rate of the model's choices between test items, or among referents."""
         rule = {name: getattr(self.model, name, default) for name, default in CHOICE_RULE.items()}
         if among_things:
             rule["temperature"] = getattr(self.model, "referent_temperature", 1.0)
@@ -115,23 +125,23 @@ class CheckedLearner:
 
     @property
     def refits(self) -> bool:
-        """Whether each call of `units` fits the model anew."""
+        """Whether each call of `units` fits the model again."""
         return getattr(self.model, "refits", False) is True
 
     @property
     def divergence(self) -> float | None:
         """The loss of the latest fit, if the model refits and gives one."""
         loss = getattr(self.model, "divergence", math.nan)
-        return float(loss) if self.refits and _is_finite(loss) else None
+        return float(loss) if self.refits and is_finite(loss) else None
 
     @property
     def teaches(self) -> bool:
-        """Whether the model's words can teach a recogniser, as ours can when it finds its own number of units."""
+        """Whether the model's words can supervise a recogniser's adaptation, as those of `Learner("auto")` can."""
         return callable(getattr(self.model, "sure_words", None)) and getattr(self.model, "n_units", "auto") == "auto"
 
     @cached_property
     def takes_referents(self) -> bool:
-        """Whether the model's `learn_one` has that argument."""
+        """Whether the model's `learn_one` has an argument named `referents`."""
         return "referents" in inspect.signature(self.model.learn_one).parameters
 
     def learn_one(self, lattice: Lattice, referents: Saliences | None = None) -> None:
@@ -142,43 +152,22 @@ class CheckedLearner:
             self.model.learn_one(lattice)
 
     def meaning(self, lattice: Lattice) -> Mapping[str, float]:
-        """Return how strongly the speech evokes each thing."""
+        """Return how strongly the speech evokes each referent."""
         evoked = self._call("meaning", lattice)
-        if not (self._native or (isinstance(evoked, Mapping) and _are_weights(evoked.values()))):
-            raise self._refusal("meaning", evoked, "a dict of things, with strengths that are 0 or more")
-        return evoked
+        return evoked if self._native else checked_meaning(f"{self.name}.meaning", evoked)
 
     def familiarity(self, lattice: Lattice) -> float:
         """Return the model's score for a test item."""
-        score = self._call("familiarity", lattice)
-        if not _is_finite(score):
-            raise self._refusal("familiarity", score, "a finite number")
-        return float(score)
+        return checked_familiarity(f"{self.name}.familiarity", self._call("familiarity", lattice))
 
     def segment(self, lattice: Lattice | PhoneRows, referents: Saliences | None = None) -> list[Word]:
-        """Divide the best path into words. Only our own learner is shown the things in view for that.
-
-        A word that is given as phones takes their times. It is its own unit, numbered by `string_number`, and so is
-        a `Word` with no unit from a model that has no `units()`.
-        """
+        """Divide the best path into words. Only our own `Learner` is shown the `referents` while it does so."""
         if self._native or isinstance(lattice, PhoneRows):
             return self.model.segment(lattice, referents)
-        items = self._items("segment", self._call("segment", lattice))
-        if items and all(isinstance(item, Word) for item in items):
-            return list(map(self._checked_word, items))
-        path = lattice.best_path()
-        inventory = frozenset(lattice.phones)
-        strings = [phones for item in items if (phones := self._phones("segment", item, inventory))]
-        if [phone for phones in strings for phone in phones] != path:
-            raise self._refusal("segment", items, f"words that together make up the best path, {reprlib.repr(path)}")
-        spans, cuts = lattice.best_spans(), pairwise([0, *accumulate(map(len, strings))])
-        return [
-            Word(phones, string_number(phones), spans[start][0], spans[end - 1][1])
-            for phones, (start, end) in zip(strings, cuts, strict=True)
-        ]
+        return checked_segmentation(f"{self.name}.segment", self._call("segment", lattice), lattice, self.has("units"))
 
     def units(self) -> list[Unit]:
-        """Return the lexicon. Units that are given as phones are made by `string_unit`, and weigh the same."""
+        """Return the lexicon. Units that are given as phones are made by `string_unit`, with equal weights."""
         if self._native:
             return self.model.units()
         entries = self.lexicon()
@@ -186,101 +175,26 @@ class CheckedLearner:
 
     def lexicon(self) -> list[Unit | tuple[str, ...]]:
         """Return what `units()` gives, checked and without repeats. Strings of phones are left as they are."""
-        items = self._items("units", self._call("units"))
-        if set(map(type, items)) <= {tuple, list} and _are_plain(chain.from_iterable(items)):  # usual, and quick
-            return list(dict.fromkeys(filter(None, map(tuple, items))))
-        if not all(isinstance(item, Unit) for item in items):
-            return list(dict.fromkeys(phones for item in items if (phones := self._phones("units", item))))
-        for unit in items:
-            weights = unit.features.values() if isinstance(unit.features, Mapping) else [math.nan]
-            if not (isinstance(unit.number, Integral) and _is_weight(unit.weight) and _are_weights(weights)):
-                raise self._refusal("units", unit, "a Unit with a whole number, and weights that are 0 or more")
-        if len({unit.number for unit in items}) < len(items):
-            raise self._refusal("units", [unit.number for unit in items], "units with different numbers")
-        return items
+        return checked_lexicon(f"{self.name}.units", self._call("units"))
 
     def strings(self) -> dict[int, tuple[str, ...]] | None:
-        """Return the phones of each unit, by number, if the model is a baseline whose units are no more than those."""
+        """Return the phones of each unit, by number, if the model is a baseline whose units are plain strings."""
         own = isinstance(self.model, Segmenter) and type(self.model).units is Segmenter.units
         return self.model.spellings() if own else None
 
     def growing_model(self) -> Model | None:
-        """Return what `units()` is read from, if the model is our learner and finds its own number of units."""
+        """Return the lexicon model that `units()` reads, if this is a `Learner` that finds its own number of units."""
         return self.model._units.model if self._native and self.model.n_units == "auto" else None
 
-    def kept_form(self, lattice: Lattice) -> Lattice | PhoneRows:
-        """Return the least that must be kept of a lattice for `segment` to be given it again."""
-        return PhoneRows.of(lattice) if self._native else lattice
+    def kept_form(self, lattice: Lattice | PhoneRows) -> Lattice | PhoneRows:
+        """Return the smallest form of a lattice that `segment` accepts, for keeping it to segment again."""
+        return PhoneRows.of(lattice) if self._native and isinstance(lattice, Lattice) else lattice
 
     def _call(self, method: Method, *arguments: object) -> Any:
         if not self.has(method):
             raise InputError(self._lacks(method))
         return getattr(self.model, method)(*arguments)
 
-    def _items(self, method: Method, returned: Any) -> list[Any]:
-        if isinstance(returned, str | bytes) or not isinstance(returned, Iterable):
-            raise self._refusal(method, returned, "a list of words")
-        return list(returned)
-
-    def _phones(self, method: Method, item: Any, inventory: frozenset[str] = frozenset()) -> tuple[str, ...]:
-        """Read a word, and drop its silences. Text is phones with spaces between, or else one phone a character."""
-        if isinstance(item, str):
-            phones: tuple[Any, ...] = tuple(
-                item.split() if " " in item or item in inventory or item == SILENCE else item
-            )
-        else:
-            phones = tuple(item) if isinstance(item, Iterable) and not isinstance(item, Mapping | set) else (None,)
-        if not all(isinstance(phone, str) for phone in phones):
-            raise self._refusal(method, item, "a sequence of phones for each word")
-        return tuple(phone for phone in phones if phone != SILENCE) if SILENCE in phones else phones
-
-    def _checked_word(self, word: Word) -> Word:
-        phones, unit = self._phones("segment", word.phones), word.unit
-        if not (phones and isinstance(unit, Integral | None) and _is_finite(word.start) and _is_finite(word.end)):
-            raise self._refusal("segment", word, "a Word with phones, a unit's number or None, and finite times")
-        if unit is None and not self.has("units"):
-            unit = string_number(phones)
-        return Word(phones, unit, word.start, word.end)
-
     def _lacks(self, *methods: Method) -> str:
         calls = (method + ("()" if method == "units" else "(lattice)") for method in methods)
         return f"{self.name} has no {' or '.join(calls)}"
-
-    def _refusal(self, method: Method, returned: object, expected: str) -> InputError:
-        shown = " ".join(reprlib.repr(returned).split())
-        return InputError(f"{self.name}.{method} gave {shown}, where it must give {expected}")
-
-
-@lru_cache(maxsize=65_536)
-def string_number(phones: tuple[str, ...]) -> int:
-    """Number a string of phones by its hash, so that it is the same unit whenever and wherever it is met."""
-    return int.from_bytes(hashlib.blake2b(" ".join(phones).encode("utf-8", "replace"), digest_size=7).digest())
-
-
-def string_unit(phones: Sequence[str], weight: float = 0.0) -> Unit:
-    """Return the unit that is just this string. Its features are the string's counts of phones and adjacent pairs."""
-    return Unit(string_number(tuple(phones)), tuple(phones), weight, string_features(phones))
-
-
-def _are_plain(phones: Iterable[Any]) -> bool:
-    """Say whether these are all names of phones, and none is silence."""
-    try:
-        names = set(phones)
-    except TypeError:
-        return False
-    return SILENCE not in names and all(isinstance(name, str) for name in names)
-
-
-def _is_finite(value: Any) -> bool:
-    return isinstance(value, float | Real) and math.isfinite(value)
-
-
-def _is_weight(value: Any) -> bool:
-    return _is_finite(value) and value >= 0
-
-
-def _are_weights(values: Any) -> bool:
-    try:
-        return math.isfinite(sum(values)) and min(values, default=0) >= 0
-    except TypeError:
-        return False

@@ -1,4 +1,4 @@
-"""What was truly said in an utterance, as far as it is known."""
+"""The ground truth of an utterance: its words and, where they are known, their phones and times."""
 
 import math
 from bisect import bisect_left
@@ -13,17 +13,17 @@ from streamunits.lattice import Lattice
 
 
 class Reference(NamedTuple):
-    """The true words. Each other field that is given says more exactly where they lie."""
+    """The true words of an utterance. The optional fields say where in the speech those words lie."""
 
     words: tuple[str, ...]
-    phones: Sequence[Sequence[str]] | None = None  # of each word
-    exact: bool = False  # whether the best path is just those phones
-    phones_per_second: float | None = None  # if they were given at a steady rate, perhaps misheard, and not spoken
-    times: Alignment | None = None  # on the clock of the utterance's lattices
+    phones: Sequence[Sequence[str]] | None = None  # the phones of each word
+    exact: bool = False  # whether the best path consists of exactly those phones
+    phones_per_second: float | None = None  # set if the phones were presented as symbols at a steady rate
+    times: Alignment | None = None  # on the same time axis as the utterance's lattices
 
     @classmethod
     def of(cls, utterance: Utterance) -> "Reference | None":
-        """Return what an input says of its own words, if anything."""
+        """Return the reference that came with an utterance, or None if it has no transcript."""
         if utterance.spelled:
             return cls(tuple(map("".join, utterance.spelled)), utterance.spelled, exact=True)
         if utterance.words is None:
@@ -31,7 +31,7 @@ class Reference(NamedTuple):
         return cls(tuple(map(spelling, utterance.words)), times=utterance.times)
 
     def phones_of(self, place: int) -> tuple[str, ...]:
-        """Return the true phones of the word at this place, or none if they are not known."""
+        """Return the true phones of the word at this index, or an empty tuple if they are not known."""
         if self.phones:
             return tuple(self.phones[place])
         if self.times and self.times.phones and len(self.times.words) == len(self.words):
@@ -41,7 +41,7 @@ class Reference(NamedTuple):
         return ()
 
     def within(self, start: float, end: float) -> "Reference | None":
-        """Return the part that was said between two times, which is known only from `times`."""
+        """Return the part that was said between two times, or None if the words have no `times`."""
         if self.times is None:
             return None
         times = self.times.within(start, end)
@@ -51,7 +51,7 @@ class Reference(NamedTuple):
         return Reference(tuple(spelling(word.label) for word in times.words), times=times)
 
     def by_piece(self, pieces: Sequence[Lattice]) -> list[tuple[str, ...]] | None:
-        """Give each word to the piece that holds its middle, if there is a way to tell."""
+        """Assign each word to the piece that holds its midpoint. Return None if the words cannot be located."""
         ends = [float(piece.node_seconds[-1]) for piece in pieces[:-1]]
         if self.times is not None:
             return [part.words for span in pairwise([-math.inf, *ends, math.inf]) if (part := self.within(*span))]

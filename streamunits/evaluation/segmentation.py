@@ -1,4 +1,4 @@
-"""wordseg's scores of a segmentation, under its names, and a form of them for phones that were misheard."""
+"""Token, type and boundary scores of a segmentation, named as in wordseg, for exact or for misrecognised phones."""
 
 from bisect import bisect_left
 from collections.abc import Sequence
@@ -14,20 +14,20 @@ from streamunits.learner import Word
 from streamunits.state import saved
 
 _KINDS = ("token", "type", "boundary_all", "boundary_noedge")
-TOLERANCE_SECONDS = 0.05  # half of a usual phone
+TOLERANCE_SECONDS = 0.05  # about half the duration of a typical phone
 
 
 @saved("segmentation_scores", tallies="_tallies", found="_found", true="_true")
 class SegmentationScores:
-    """Scores add up over all the utterances given."""
+    """Accumulates precision, recall and F-score over all the utterances that it is given."""
 
     def __init__(self) -> None:
-        self._tallies = {kind: [0, 0, 0] for kind in _KINDS}  # found, true and both
+        self._tallies = {kind: [0, 0, 0] for kind in _KINDS}  # the numbers found, true, and both
         self._found: set[str] = set()
         self._true: set[str] = set()
 
     def add_utterance(self, words: Sequence[Word], reference: Reference, pieces: Sequence[Lattice]) -> None:
-        """Score the words heard in some pieces by the most exact rule that the reference allows, if any."""
+        """Score the words found in an utterance by the most exact method that its reference allows, if there is one."""
         if reference.times is not None:
             self.add_aligned(words, reference.times)
         elif reference.phones and reference.exact:
@@ -49,8 +49,8 @@ class SegmentationScores:
     def add_timed(self, words: Sequence[Word], reference: Sequence[Sequence[str]], seconds: Sequence[float]) -> None:
         """Score words by their times. `seconds` has the start of each of the reference's phones, and then the end.
 
-        Each boundary between two words moves to the nearest between two of the reference's phones, and a word then
-        stands for the phones that it covers. One that covers none is wrong.
+        Each boundary between two words moves to the nearest boundary between the reference's phones. A word then
+        stands for the phones that it covers, and a word that covers none is wrong.
         """
         self._add(_cuts(words, seconds, seconds), reference)
 
@@ -69,7 +69,7 @@ class SegmentationScores:
             for place, (before, after) in enumerate(pairwise(words), 1):
                 gap = max(edges[0][cuts[place]] - after.start, before.end - edges[1][cuts[place]])
                 if gap > TOLERANCE_SECONDS + 1e-9:
-                    cuts[place] = -place  # which no true boundary has
+                    cuts[place] = -place  # No true boundary has a negative index, so this one counts as wrong.
             self._tally(cuts, list(range(len(times.words) + 1)))
         else:
             self._tally(list(range(len(words) + bool(words))), [])
@@ -81,6 +81,7 @@ class SegmentationScores:
         self._true.update(map("".join, reference))
 
     def _tally(self, cuts: list[int], true_cuts: list[int]) -> None:
+        """Count an utterance's tokens and boundaries. Both lists of boundaries include its two edges."""
         if cuts == true_cuts and cuts:
             tokens, boundaries, inner = len(cuts) - 1, len(cuts), len(cuts[1:-1])
         else:
@@ -111,13 +112,13 @@ class SegmentationScores:
 
 
 def _edges(tier: Tier) -> tuple[list[float], list[float]]:
-    """Return when each boundary of a tier opens and closes. They differ where there is a pause."""
+    """Return the start and end times of each boundary in a tier. They differ where the boundary is a pause."""
     starts, ends = [one.start for one in tier], [one.end for one in tier]
     return [starts[0], *ends], [*starts, ends[-1]]
 
 
 def _cuts(words: Sequence[Word] | Tier, opens: Sequence[float], closes: Sequence[float]) -> list[int]:
-    """Number the true boundary nearest to each between the words. The outer two go to the utterance's edges."""
+    """Return the index of the true boundary nearest to each word boundary. The outer two are the utterance's edges."""
     cuts, last = [0], len(opens) - 1
     for number in range(1, len(words)):
         middle = (words[number - 1].end + words[number].start) / 2
@@ -127,9 +128,9 @@ def _cuts(words: Sequence[Word] | Tier, opens: Sequence[float], closes: Sequence
 
 
 def phone_times(pieces: Sequence[Lattice], reference: Sequence[str]) -> list[float]:
-    """Place the reference's phones in recognised speech, for `add_timed`.
+    """Estimate the times of the reference's phones in recognised speech, for `add_timed`.
 
-    Those that the best path has in the same order take its times, and the others are spread evenly between them.
+    Phones that align with the best path take its times, and the others are spread evenly between those.
     """
     heard = [phone for piece in pieces for phone in piece.best_path()]
     spans = [span for piece in pieces for span in piece.best_spans()]

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from streamunits.evaluation.protocol import CheckedLearner, string_unit
+from streamunits.evaluation.protocol import CheckedLearner
+from streamunits.evaluation.string_units import string_unit
 from streamunits.kernels import Array, ordered_kernel
 from streamunits.learner import Unit
 from streamunits.lexicon.describing import describe, reported
@@ -15,64 +16,68 @@ from streamunits.lexicon.shapes import read_columns
 
 
 class UnitMirror:
-    """`units` holds the learner's units by number. Their `phones` and `features` are current, and their weights not.
+    """A copy of a learner's units, in `units`, by number.
 
-    A unit that has not changed stays the same object, so whatever was derived from it can be kept.
+    Their `phones` and `features` are current, but their weights are not. A unit that has not changed remains the same
+    object, so anything that was derived from it can be reused.
     """
 
     def __init__(self) -> None:
         self.units: dict[int, Unit] = {}
-        self._seen: object = None  # what the units were last derived from
-        self._fingerprints: dict[int, int] = {}
+        self._source: object = None  # what the learner gave at the last update
+        self._hashes = np.zeros((0, 2), np.int64)  # by unit number; see `_changed_units`
 
-    def update(self, learner: CheckedLearner) -> bool:
-        """Look at a learner that has `units()`. Return False only if nothing has changed since the last look."""
+    def update(self, learner: CheckedLearner) -> set[int]:
+        """Copy from a learner that has `units()`. Return the numbers of the units that appeared, changed or went."""
         if (model := learner.growing_model()) is not None:
             return self._update_from_columns(model, learner.model.max_gap)
         if (strings := learner.strings()) is not None:
             return self.update_from_strings(strings)
         entries = learner.lexicon()
         if entries and isinstance(entries[0], Unit):
-            self._seen = None
-            self.units = {unit.number: self._kept(unit) for unit in entries if isinstance(unit, Unit)}
-        elif entries == self._seen:
-            return False
-        else:
-            known = {unit.phones: unit for unit in self.units.values()}
-            units = (known.get(phones) or string_unit(phones) for phones in entries if isinstance(phones, tuple))
-            self._seen, self.units = entries, {unit.number: unit for unit in units}
-        return True
+            return self._replace({unit.number: self._copy(unit) for unit in entries if isinstance(unit, Unit)}, None)
+        if entries == self._source:
+            return set()
+        known = {unit.phones: unit for unit in self.units.values()}
+        units = (known.get(phones) or string_unit(phones) for phones in entries if isinstance(phones, tuple))
+        return self._replace({unit.number: unit for unit in units}, entries)
 
-    def update_from_strings(self, strings: dict[int, tuple[str, ...]]) -> bool:
-        """The same for units that are just strings of phones, by number."""
-        if strings == self._seen:
-            return False
-        known, self._seen = self.units, dict(strings)
-        self.units = {
+    def update_from_strings(self, strings: dict[int, tuple[str, ...]]) -> set[int]:
+        """Do the same as `update` for units that are given only as strings of phones, by number."""
+        if strings == self._source:
+            return set()
+        known = self.units
+        units = {
             number: known[number]
             if number in known and known[number].phones == phones
             else replace(string_unit(phones), number=number)
             for number, phones in strings.items()
         }
-        return True
+        return self._replace(units, dict(strings))
 
-    def _kept(self, unit: Unit) -> Unit:
-        """Return the copy of this unit. A new one has its own features, since the learner may change them in place."""
+    def _replace(self, units: dict[int, Unit], source: object) -> set[int]:
+        old, self.units, self._source = self.units, units, source
+        return (old.keys() - units.keys()) | {number for number, unit in units.items() if old.get(number) is not unit}
+
+    def _copy(self, unit: Unit) -> Unit:
+        """Return our copy of a unit. A new copy has its own features, since the learner may change them in place."""
         old = self.units.get(unit.number)
         if old and old.phones == unit.phones and old.features == unit.features:
             return old
         return replace(unit, features=dict(unit.features))
 
-    def _update_from_columns(self, model: Model, max_gap: int) -> bool:
-        """Read off W only the units whose columns have changed."""
-        numbers = reported(model)
-        fingerprints = _fingerprints(model.dictionary, model.channel.state[0]["silence"], numbers)
-        if (seen := fingerprints.tobytes()) == self._seen:
-            return False
-        before, now = self._fingerprints, dict(zip(numbers.tolist(), fingerprints.tolist(), strict=True))
-        self._seen, self._fingerprints = seen, now
-        changed = [number for number, fingerprint in now.items() if before.get(number) != fingerprint]
-        for number in (*changed, *before.keys() - now.keys()):
+    def _update_from_columns(self, model: Model, max_gap: int) -> set[int]:
+        """Read from the dictionary only the units whose columns have changed."""
+        if (n_missing := len(model.dictionary.units) - len(self._hashes)) > 0:
+            self._hashes = np.pad(self._hashes, ((0, n_missing), (0, 0)))
+        numbers, gone = reported(model), []
+        if (source := numbers.tobytes()) != self._source:
+            unreported = self._hashes[:, 0] != 0
+            unreported[numbers] = False
+            gone, self._source = np.flatnonzero(unreported).tolist(), source
+            self._hashes[gone] = 0
+        changed = _changed_units(model.dictionary, model.channel.state[0]["silence"], numbers, self._hashes).tolist()
+        for number in (*changed, *gone):
             self.units.pop(number, None)
         if changed:
             part = copy(model)
@@ -80,26 +85,51 @@ class UnitMirror:
             part.dictionary = model.dictionary._replace(units=model.dictionary.units[changed])
             for unit in describe(part, max_gap):
                 self.units[changed[unit.number]] = Unit(changed[unit.number], unit.phones, 0.0, unit.features)
-        return True
+        return {*changed, *gone}
 
 
 @ordered_kernel
-def _fingerprints(dictionary: Dictionary, silence: int, numbers: Array) -> Array:
-    """Hash what each unit is read from. Columns of one phone each read the same at any count."""
-    bits, places = dictionary.counts.view(np.int32), read_columns(dictionary, silence, numbers)[1]
-    keys = np.empty(len(numbers), np.int64)
-    for i, number in enumerate(numbers):
+def _changed_units(dictionary: Dictionary, silence: int, numbers: Array, hashes: Array) -> Array:
+    """Return those of the units `numbers` whose phones or features may have changed, and update their `hashes`.
+
+    Each unit has two hashes. The first is a quick checksum of its raw counts, which rules out the many units that
+    have not been touched. The second ignores changes that cannot show, such as a higher count in columns that each
+    hold a single phone.
+    """
+    bits, touched, n_touched = dictionary.counts.view(np.uint32), np.empty(len(numbers), np.int64), 0
+    for number in numbers:
+        unit = dictionary.units[number]
+        checksum = extend_key(extend_key(number, silence), np.float64(unit.mass).view(np.int64))
+        for c in range(unit.first, unit.first + unit.length):
+            column, squares = dictionary.columns[c], np.uint64(0)
+            for phone in range(bits.shape[1]):  # A sum can be vectorised, which a chain of hashes cannot.
+                mixed_bits = np.uint64(np.uint32(bits[c, phone] + phone * 0x9E3779B1))
+                squares += mixed_bits * mixed_bits
+            checksum = extend_key(extend_key(checksum, np.int64(squares)), column.head)
+            checksum = extend_key(checksum, np.float32(column.visits).view(np.int32))
+            checksum = extend_key(checksum, np.float32(column.onsets).view(np.int32))
+        if hashes[number, 0] != checksum | 1:  # 0 marks a unit that is not reported
+            hashes[number, 0], touched[n_touched] = checksum | 1, number
+            n_touched += 1
+
+    places, n_changed = read_columns(dictionary, silence, touched[:n_touched])[1], 0
+    for i in range(n_touched):
+        number = touched[i]
         first, key = dictionary.units[number].first, extend_key(number, bits.shape[1])
-        mixed, sizes = False, 0
+        has_variants, head_counts = False, 0
         for k in range(dictionary.units[number].length):
-            column, head, n_phones = bits[first + k], dictionary.columns[first + k].head, 0
+            counts, head, n_phones = bits[first + k], dictionary.columns[first + k].head, 0
             key = extend_key(extend_key(key, head), places[i, k])
-            for phone in range(len(column)):
-                n_phones += column[phone] != 0
-            if n_phones > 1 or column[head] <= 0:
-                for phone in range(len(column)):
-                    key = extend_key(key, column[phone])
-                mixed = True
-            sizes = extend_key(sizes, column[head])
-        keys[i] = extend_key(key, sizes) if mixed else key  # columns that are read as one phone are pooled by count
-    return keys
+            for phone in range(len(counts)):
+                n_phones += counts[phone] != 0
+            if n_phones > 1 or dictionary.counts[first + k, head] <= 0:
+                for phone in range(len(counts)):
+                    key = extend_key(key, counts[phone])
+                has_variants = True
+            head_counts = extend_key(head_counts, counts[head])
+        if has_variants:  # Columns that are read as one phone are pooled by their counts, so all counts then matter.
+            key = extend_key(key, head_counts)
+        if hashes[number, 1] != key:
+            hashes[number, 1], touched[n_changed] = key, number
+            n_changed += 1
+    return touched[:n_changed]

@@ -9,11 +9,11 @@ from streamunits.evaluation import Acquisition, Point
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-MOST_CLOSED = 100  # different words that were said
-_MOST_DOUBLINGS, _LONGEST = 7, 9  # words of 128 tokens or more share a bin, and so do those of 9 phones or more
+MOST_CLOSED = 100  # A vocabulary with more word types than this counts as open.
+_MOST_DOUBLINGS, _LONGEST = 7, 9  # The last bins hold words of 128 or more tokens, and of 9 or more phones.
 
 _LINES: dict[str, dict[str, Any]] = {
-    # Wide and pale, since it often lies exactly under the labelling errors.
+    # This line is wide and pale, since it often lies exactly under the labelling errors.
     "spurious_units": {"label": "Spurious units", "color": GREY, "linewidth": 5},
     "labelling_errors": {"label": "Labelling errors", "color": BLUE},
     "readout_errors": {"label": "Read-out errors", "color": ORANGE, "linestyle": "--"},
@@ -36,19 +36,19 @@ _PANELS: dict[str, tuple[str, float | None, tuple[str, ...]]] = {
 
 
 class Chart(NamedTuple):
-    """A figure, and the rows of its data, header first: `save_figure(out, name, *chart)`."""
+    """A figure and the rows of its data, header first. Save it with `save_figure(out, name, *chart)`."""
 
     figure: "Figure"
     rows: list[tuple[Any, ...]]
 
 
 def is_open(words: Sequence[Acquisition]) -> bool:
-    """Say whether a vocabulary is open: so large that most of its words are rare, and counting errors tells little."""
+    """Return whether a vocabulary is so large that most of its words are rare, and a count of errors says little."""
     return len({row.word for row in words if row.tokens}) > MOST_CLOSED
 
 
 def draw_curve(points: Sequence[Point], words: Sequence[Acquisition] = ()) -> Chart:
-    """Draw errors against exposure, or with none, how much of the speech was explained.
+    """Draw errors against exposure. If no errors were measured, draw how much of the speech the units explained.
 
     If the `words` are an open vocabulary, token F and the words acquired take the place of labelling errors.
     """
@@ -61,7 +61,8 @@ def draw_curve(points: Sequence[Point], words: Sequence[Acquisition] = ()) -> Ch
     wanted = ("token_fscore", "words_acquired") if is_open(words) else ("labelling_errors",)
     panels = [metric for metric in (*wanted, "word_error_rate") if metric in series] or ["phones_explained"]
     panels += ["comprehension"] * ("comprehension" in series)
-    figure, rows = new_figure(max(7.5, 3 * len(panels)), 3.2), list[tuple[Any, ...]]([("metric", "seconds", "value")])
+    figure = new_figure(max(7.5, 3 * len(panels)), 3.2, fixed_panels=len(panels))
+    rows: list[tuple[Any, ...]] = [("metric", "seconds", "value")]
     for panel, axes in zip(panels, figure.subplots(1, len(panels), squeeze=False)[0], strict=True):
         label, top, lines = _PANELS[panel]
         for metric in lines:
@@ -80,17 +81,19 @@ def draw_curve(points: Sequence[Point], words: Sequence[Acquisition] = ()) -> Ch
 def draw_words_found(words: Mapping[str, Sequence[Acquisition]]) -> Chart:
     """Draw the percentage of words that are found, by their frequency and, where it is known, by their length.
 
-    `words` has a line's name, such as a learner's, and its rows, which may come from several trials. A single line
-    has no legend, and shows the number of words in each bin.
+    `words` maps the name of each line, such as a learner's name, to its rows, which may come from several trials. If
+    there is only one line, it has no legend and shows the number of words in each bin.
     """
-    # Each panel's axis label, a word's bin or None, and a bin's name.
+    # For each panel: its axis label, a function that gives a word's bin or None, and a function that names a bin.
     ways: dict[str, tuple[str, Callable[[Acquisition], int | None], Callable[[int], str]]] = {
         "frequency": ("Tokens of the word", lambda row: min(row.tokens.bit_length() - 1, _MOST_DOUBLINGS), _tokens),
         "length": ("Phones in the word", lambda row: row.length and min(row.length, _LONGEST), _phones),
     }
     if not any(row.length for own in words.values() for row in own):
         del ways["length"]
-    figure, rows = new_figure(9, 3.2), list[tuple[Any, ...]]([("learner", "by", "bin", "words", "found", "percent")])
+    # Several lines need a legend above the panels, whose size has to be measured.
+    figure = new_figure(9, 3.2, fixed_panels=len(ways) if len(words) <= 1 else None)
+    rows: list[tuple[Any, ...]] = [("learner", "by", "bin", "words", "found", "percent")]
     panels = figure.subplots(1, len(ways), squeeze=False, sharey=True)[0]
     for (by, (label, bin_of, name_of)), axes in zip(ways.items(), panels, strict=True):
         used: set[int] = set()
@@ -118,7 +121,7 @@ def draw_words_found(words: Mapping[str, Sequence[Acquisition]]) -> Chart:
 
 
 def _tokens(doublings: int) -> str:
-    """Name a bin. Its dash is no hyphen, so that a spreadsheet does not take it for a date."""
+    """Name a bin of token counts. It has an en dash, since a spreadsheet would take a hyphenated range for a date."""
     least = 2**doublings
     return "1" if least == 1 else f"{least}+" if doublings == _MOST_DOUBLINGS else f"{least}–{2 * least - 1}"
 

@@ -2,7 +2,7 @@
 
 import base64
 import io
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 import numpy as np
 import soundfile
@@ -17,11 +17,13 @@ _CLIPS, _LONGEST_SECONDS, _MOST_UNITS = 3, 1.5, 60
 
 @saved("clips", clips="_clips")
 class Clips:
+    """The latest few tokens of the most recently heard units, as audio for the report."""
+
     def __init__(self) -> None:
-        self._clips: dict[int, list[Array]] = {}  # the unit heard longest ago first
+        self._clips: dict[int, list[Array]] = {}  # by unit number, the least recently heard first
 
     def hear(self, words: Sequence[Word], start: float, samples: Array) -> None:
-        """`samples` begin at `start` on the words' clock."""
+        """Cut out the audio of each word. `start` is the time of the first sample, on the words' time axis."""
         for word in words:
             first, last = (round((seconds - start) * RATE) for seconds in (word.start, word.end))
             if word.unit is not None and 0 <= first < last <= min(len(samples), first + _LONGEST_SECONDS * RATE):
@@ -29,12 +31,12 @@ class Clips:
                 if len(self._clips) > _MOST_UNITS:
                     del self._clips[next(iter(self._clips))]
 
-    def keep(self, numbers: Sequence[int]) -> None:
-        """Forget units that have gone, since their numbers will be used again."""
+    def keep(self, numbers: Container[int]) -> None:
+        """Drop the clips of all units but these, since the number of a unit that has gone will be used again."""
         self._clips = {number: clips for number, clips in self._clips.items() if number in numbers}
 
     def addresses(self, unit: Unit) -> list[str]:
-        """Return the clips as `data:` addresses."""
+        """Return a unit's clips as `data:` URLs of WAV files."""
         addresses = []
         for clip in self._clips.get(unit.number, []):
             soundfile.write(data := io.BytesIO(), 0.7 * clip / (np.abs(clip).max() or 1), RATE, format="WAV")

@@ -1,4 +1,4 @@
-"""Tell what happens in a run as it happens."""
+"""Report the words that a run hears, and the changes to its units, as they happen."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -7,13 +7,18 @@ from streamunits.lattice import Lattice
 from streamunits.learner import Learner, Word
 from streamunits.runs.listening import Heard
 
+EventHandler = Callable[[dict[str, Any]], None]
+
 
 class Events:
-    def __init__(self, learner: Learner, tell: Callable[[dict[str, Any]], None]) -> None:
-        self._learner, self._tell, self._known = learner, tell, learner.spellings()
+    """Passes each event to `handler`, as a dict that can be written as JSON."""
+
+    def __init__(self, learner: Learner, handler: EventHandler) -> None:
+        self._learner, self._handler, self._known = learner, handler, learner.spellings()
 
     def words(self, heard: Heard, words: Sequence[Word], seconds: float) -> None:
-        self._tell(
+        """Report the words of one piece of an utterance, at an exposure of `seconds`."""
+        self._handler(
             {
                 "event": "words",
                 "seconds": round(seconds, 3),
@@ -23,18 +28,22 @@ class Events:
         )
 
     def units(self, seconds: float) -> None:
-        """A unit that has gone was merged or split if the units that are left now account for all its phones."""
+        """Report each unit that has appeared, changed its phones or gone since the last call.
+
+        A unit that has gone counts as merged or split if the remaining units cover all its phones, and otherwise as
+        retired.
+        """
         before, self._known = self._known, self._learner.spellings()
         for number, phones in (before | self._known).items():
             event: dict[str, Any] = {"event": "born", "seconds": round(seconds, 3), "unit": number, "phones": phones}
             if number not in self._known:
-                heirs = [word.unit for word in self._learner.segment(Lattice.from_phones(phones))]
+                successors = [word.unit for word in self._learner.segment(Lattice.from_phones(phones))]
                 event |= (
                     {"event": "retired"}
-                    if None in heirs or not heirs
-                    else {"event": "split" if heirs[1:] else "merged", "into": heirs}
+                    if None in successors or not successors
+                    else {"event": "split" if successors[1:] else "merged", "into": successors}
                 )
             elif number in before:
                 event["event"] = "respelled"
             if before.get(number) != self._known.get(number):
-                self._tell(event)
+                self._handler(event)

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 def write_page(path: Path, template: str, **values: Any) -> None:
-    """`template` is a path within the package. Everything that is filled in is escaped."""
+    """Write an HTML page from a template, which is a path within the package. All the values are escaped."""
     with replacing(path) as file:
         file.write(fill_template(template, **values).encode("utf-8", "backslashreplace"))
 
@@ -21,7 +21,7 @@ def write_page(path: Path, template: str, **values: Any) -> None:
 def save_figure(out: Path, name: str, figure: "Figure", rows: Iterable[Iterable[object]]) -> list[Path]:
     """Write `figures/NAME.pdf` in a folder of results, and beside it `NAME.csv` with `rows`, header first.
 
-    Return the two paths. Any text will do as a name. Within `staged`, nothing more is needed to record the files.
+    Return the two paths. `name` may be any text. In a folder from `staged`, the files are recorded automatically.
     """
     drawing, table = (out / own for own in figure_files(name))
     drawing.parent.mkdir(exist_ok=True)

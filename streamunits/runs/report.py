@@ -1,4 +1,4 @@
-"""One self-contained page about a run."""
+"""`report.html`: one self-contained page about a run."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,7 +11,7 @@ from streamunits.runs.clips import Clips
 from streamunits.runs.listening import Listener
 from streamunits.runs.pages import save_figure, write_page
 
-_COMMONEST = 30  # words
+_MOST_LISTED = 30  # words of an open vocabulary, or referents with no name
 
 
 def write_report(
@@ -24,14 +24,14 @@ def write_report(
     clips: Clips | None,
     words: Sequence[Acquisition] = (),
 ) -> None:
-    """Write the page, and its figures in the folder beside it."""
+    """Write the page, and save its figures in the folder `figures` beside it."""
     charts, listed = {"curve": draw_curve(curve.points, words)}, words
     if is_open(words):
         charts["words_found"] = draw_words_found({"streamunits": words})
-        listed = sorted(words, key=lambda row: -row.tokens)[:_COMMONEST]
+        listed = sorted(words, key=lambda row: -row.tokens)[:_MOST_LISTED]
     for name, chart in charts.items():
         save_figure(path.parent, name, *chart)
-    # Reports get shared, so they name no folders.
+    # Reports are often shared, so they show no paths from the user's machine.
     shown = {
         name: value for name, value in (listener.settings | settings).items() if name not in ("inputs", "model_sha256")
     }
@@ -57,9 +57,9 @@ def write_report(
 
 
 def _names(units: Sequence[Unit], curve: LearningCurve) -> dict[str, list[Unit]]:
-    """Return the units that name each thing, the best first. Things with none are listed only if they are few."""
+    """Return the units that name each referent, best first. Unnamed referents are included only in a short list."""
     things = curve.comprehension.things
-    names: dict[str, list[Unit]] = {thing: [] for thing in things} if len(things) <= _COMMONEST else {}
+    names: dict[str, list[Unit]] = {thing: [] for thing in things} if len(things) <= _MOST_LISTED else {}
     for _, place, thing in sorted(
         (-value, place, thing) for place, unit in enumerate(units) for thing, value in unit.referents.items()
     ):

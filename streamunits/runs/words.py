@@ -1,4 +1,4 @@
-"""The files that hold units, and the words heard in each utterance."""
+"""Write `units.json`, and the files that list the words heard in each utterance."""
 
 import os
 import re
@@ -13,20 +13,21 @@ from streamunits.learner import Unit, Word
 from streamunits.runs.listening import Heard
 from streamunits.runs.ownership import WORD_FILES
 
-_PLAIN = re.compile(r"\w[\w .~-]*")  # needs no quotes in CSV, and is no formula
+_PLAIN = re.compile(r"\w[\w .~-]*")  # Such text needs no quotes in CSV, and cannot be taken for a formula.
 
 
 def write_units(path: Path, units: Sequence[Unit]) -> None:
+    """Write the units as a JSON list, in the order given."""
     write_json(path, [vars(unit) for unit in units])
 
 
 def placed(heard: Heard, words: Sequence[Word]) -> list[Word]:
-    """Return the words with their times in the file or feed."""
+    """Return the words with their times measured from the start of the file or live feed."""
     start = heard.start_seconds
     return [Word(word.phones, word.unit, _rounded(start + word.start), _rounded(start + word.end)) for word in words]
 
 
-@lru_cache(maxsize=1024)  # rounding to decimals is slow, and a transcript's lines all have the same times
+@lru_cache(maxsize=1024)  # Rounding to decimals is slow, and the same times recur in every line of a transcript.
 def _rounded(seconds: float) -> float:
     return round(seconds, 3)
 
@@ -42,7 +43,11 @@ def _spelled(phones: tuple[str, ...]) -> tuple[str, str]:
 
 
 class WordFiles(ExitStack):
-    """Files that only grow. Given the `sizes` that `settle` returned, they are cut back to those and carried on."""
+    """`segmented.txt`, `utterances.txt` and `words.csv`, to which each utterance is appended as it is heard.
+
+    To resume a run, pass the `sizes` that `settle` returned when it was saved. The files are truncated to those sizes,
+    and continued from there.
+    """
 
     def __init__(self, folder: Path, sizes: Sequence[int] | None = None) -> None:
         super().__init__()
@@ -57,7 +62,7 @@ class WordFiles(ExitStack):
             self._files[2].write(csv_line("utterance", "start", "end", "phones", "unit").encode())
 
     def write(self, heard: Heard, words: Sequence[Word]) -> None:
-        """Add an utterance's words, which have been `placed`."""
+        """Append an utterance's words, with the times that `placed` gave them."""
         name, rows, joined = _cell(heard.id), [], []
         for word in words:
             phones, cell = _spelled(word.phones)
@@ -68,7 +73,7 @@ class WordFiles(ExitStack):
             file.write(text.encode())
 
     def settle(self) -> list[int]:
-        """Put all that was written safely on disk, and return the sizes."""
+        """Flush the files to disk, and return their sizes in bytes."""
         for file in self._files:
             file.flush()
             os.fsync(file.fileno())
