@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 import streamunits as su
-from streamunits import runs, state, studies  # noqa: F401, since importing them declares their records
+from streamunits import runs, state  # noqa: F401, since importing them declares their records
+from streamunits.studies import presentation  # noqa: F401
 from tests import ROOT
 
 

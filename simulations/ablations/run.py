@@ -18,9 +18,9 @@ from streamunits.lexicon.model import Model
 from streamunits.lexicon.settings import Settings
 from streamunits.studies.cache import Cache
 from streamunits.studies.corpus import Recorded
-from streamunits.studies.hearing import Hearing
-from streamunits.studies.presenting import Presenter
-from streamunits.studies.settings import Places
+from streamunits.studies.paths import Places
+from streamunits.studies.presentation import Presenter
+from streamunits.studies.recognition_settings import Hearing
 
 ORDERS = 5
 WITHOUT = {

@@ -31,8 +31,8 @@ from streamunits.lattice import count_vector
 from streamunits.recognizer import is_taught
 from streamunits.studies.cache import Cache
 from streamunits.studies.corpus import Strings
-from streamunits.studies.hearing import Hearing
-from streamunits.studies.settings import Places
+from streamunits.studies.paths import Places
+from streamunits.studies.recognition_settings import Hearing
 from streamunits.symbols import string_keys
 from streamunits.training import Recipe, train
 

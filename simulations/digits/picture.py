@@ -7,8 +7,8 @@ import csv
 import sys
 from pathlib import Path
 
-from streamunits.studies.file import Study
-from streamunits.studies.report import draw
+from streamunits.studies.figures import draw
+from streamunits.studies.study_file import Study
 from streamunits.studies.tables import Summary
 
 HERE = Path(__file__).parent

@@ -1,4 +1,4 @@
-"""Other learners to compare with. Each hears lattices through `learn_one`, as `Learner` does."""
+"""Other models to compare with. Each learns from lattices through `learn_one`, as `Learner` does."""
 
 from streamunits.baselines.cross_situational import Fazly, Kachergis, ProposeButVerify
 from streamunits.baselines.dibs import DiBS

@@ -1,4 +1,4 @@
-"""Models of learning words from the things in view. Each takes a word to be what stands between two silences."""
+"""Models of cross-situational word learning. Each takes a word to be the phones between two silences."""
 
 from itertools import groupby
 
@@ -14,9 +14,9 @@ from streamunits.symbols import SILENCE
 
 
 class Associator:
-    """Keeps a (words, things) table, which grows as either is met. Saliences are not used."""
+    """The base of models that keep a (words, referents) table of associations. Saliences are ignored."""
 
-    _first = 0.0  # the entry of a pair that is new
+    _initial_strength = 0.0  # of a pair that has not been met
 
     def __init__(self) -> None:
         self._words: dict[tuple[str, ...], int] = {}
@@ -27,12 +27,12 @@ class Associator:
         """Learn from one trial."""
         words = [self._words.setdefault(word, len(self._words)) for word in _words(lattice)]
         things = [self._things.setdefault(thing, len(self._things)) for thing in saliences(referents)]
-        self._table = self._grown(self._table, self._first)
+        self._table = self._grown(self._table, self._initial_strength)
         if words and things:
             self._learn(np.array(words), np.array(things))
 
     def meaning(self, lattice: Lattice) -> dict[str, float]:
-        """Return the summed strengths of the things for the words that it knows."""
+        """Return each referent's strength, summed over the known words of an utterance."""
         words = np.array([self._words[word] for word in _words(lattice) if word in self._words], int)
         return dict(zip(self._things, self._strengths(words).sum(axis=0).tolist(), strict=True))
 
@@ -48,10 +48,11 @@ class Associator:
 
 
 class Fazly(Associator):
-    """Fazly, Alishahi and Stevenson (2010): each thing is shared among the words by their probabilities of meaning it.
+    """The model of Fazly, Alishahi and Stevenson (2010), which aligns each referent with the words of a trial.
 
-    That probability is (association + `smoothing`) / (the word's associations + `n_meanings` · `smoothing`). As in the
-    paper, a dummy word is in every utterance.
+    The alignment is in proportion to each word's probability of meaning the referent, which is (association +
+    `smoothing`) / (the word's total association + `n_meanings` · `smoothing`). As in the paper, every utterance also
+    has a dummy word.
     """
 
     def __init__(self, smoothing: float = 1e-5, n_meanings: float = 8500) -> None:
@@ -70,13 +71,13 @@ class Fazly(Associator):
 
 
 class Kachergis(Associator):
-    """Kachergis, Yu and Shiffrin (2012): attention goes to pairs that are familiar, and to stimuli that are uncertain.
+    """The model of Kachergis, Yu and Shiffrin (2012), which attends to familiar pairs and to uncertain stimuli.
 
-    Each trial keeps the share `retention` of every association. It divides `learning_rate` among its pairs, by their
-    associations times exp(`uncertainty` · the entropies of the word and of the thing).
+    Each trial multiplies every association by `retention`. It then divides `learning_rate` among its pairs, in
+    proportion to their associations times exp(`uncertainty` · the summed entropies of the word and the referent).
     """
 
-    _first = 0.01
+    _initial_strength = 0.01
 
     def __init__(self, learning_rate: float = 0.1, uncertainty: float = 1.0, retention: float = 0.98) -> None:
         super().__init__()
@@ -96,10 +97,11 @@ class Kachergis(Associator):
 
 
 class ProposeButVerify(Associator):
-    """Trueswell, Medina, Hafri and Gleitman (2013): a word keeps one guess, until that is forgotten or not in view.
+    """The model of Trueswell, Medina, Hafri and Gleitman (2013), which keeps one hypothesis for each word.
 
-    A new guess is recalled with the probability `recall`, and one that has been confirmed with `confirmed_recall`. The
-    tables hold the exact chance of each guess over all possible learners, so nothing is drawn at random.
+    A hypothesis is replaced when it is forgotten or its referent is absent. A new one is recalled with the probability
+    `recall`, and a confirmed one with `confirmed_recall`. The tables hold the exact probability of each hypothesis over
+    all possible learners, so nothing is drawn at random.
     """
 
     def __init__(self, recall: float = 0.26, confirmed_recall: float = 0.71) -> None:

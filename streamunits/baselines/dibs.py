@@ -18,11 +18,11 @@ from streamunits.errors import require_number
 
 
 class DiBS(Segmenter):
-    """Words part within a diphone that is likelier than not to span a boundary. Only the edges of phrases teach it.
+    """Places a word boundary within each diphone that is more likely than not to span one.
 
-    `boundary_rate` is the assumed chance of a boundary between two phones. An item scores the product, over its
-    diphones, of `smoothing` plus the chance of no boundary. The lexicon tallies the words cut out, and has no part
-    in cutting.
+    It learns only from the edges of phrases. `boundary_rate` is the assumed probability of a boundary between two
+    phones. A test item's score is the product, over its diphones, of `smoothing` plus the probability of no boundary.
+    The lexicon only counts the segmented words, and does not affect segmentation.
     """
 
     def __init__(

@@ -1,4 +1,4 @@
-"""Other ways to factorise the same counts. All are told the number of units."""
+"""Other ways to factorise the same counts of phones. All must be told the number of units."""
 
 import warnings
 from collections import deque
@@ -18,7 +18,7 @@ _WIDEST_WINDOW = 10_000
 
 
 class _Vectors:
-    """The latest `most` utterances' counts, as a sparse row for each window, with features numbered as they come."""
+    """The counts of the latest `most` utterances, as a sparse row for each window. Features are numbered as met."""
 
     def __init__(self, silence: bool, window: int, most: int | None = None) -> None:
         require_count("window", window, 0, _WIDEST_WINDOW)
@@ -44,9 +44,10 @@ class _Vectors:
 
 
 class BatchRecipe:
-    """The paper's recipe: keep every vector, and factorise them all from the best of several starts.
+    """The batch NMF of Stouten, Demuynck and Van hamme (2007), which keeps every utterance's counts.
 
-    A `window` above 0 departs from it, and divides each utterance's counts among windows about so many phones apart.
+    It factorises them all whenever it is asked for its units, and keeps the best of several random starts. A `window`
+    above 0 departs from the paper, and divides each utterance's counts among windows about that many phones apart.
     """
 
     refits = True
@@ -66,7 +67,7 @@ class BatchRecipe:
         self._vectors = _Vectors(silence, window)
 
     def learn_one(self, lattice: Lattice) -> None:
-        """Keep the counts."""
+        """Store the utterance's counts."""
         self._vectors.add(lattice)
 
     def units(self) -> list[Unit]:
@@ -79,10 +80,11 @@ class BatchRecipe:
 
 
 class MiniBatchNMF:
-    """scikit-learn's, given the latest `batch` utterances `passes` times after every `every` of them.
+    """scikit-learn's `MiniBatchNMF`, applied to a stream.
 
-    A `window` above 0 divides each utterance's counts among windows about so many phones apart.
-    Its weights can reach exactly zero and never return, so they are lifted off zero before each call.
+    After every `every` utterances, it makes `passes` updates on the latest `batch` of them. A `window` above 0 divides
+    each utterance's counts among windows about that many phones apart. A weight that reaches exactly zero could never
+    recover, so the weights are raised to a floor before each round of updates.
     """
 
     def __init__(
@@ -119,13 +121,13 @@ class MiniBatchNMF:
         )
 
     def learn_one(self, lattice: Lattice) -> None:
-        """Keep the counts, and update the dictionary if that is due."""
+        """Store the utterance's counts, and update the dictionary if that is due."""
         self._vectors.add(lattice)
         self._n_heard += 1
         if self._n_heard % self.every or not (matrix := self._vectors.matrix()).nnz:
             return
         model = self._model
-        if hasattr(model, "components_"):  # it has no way of its own to take new features
+        if hasattr(model, "components_"):  # scikit-learn cannot add features, so its tables are padded here
             more, model.n_features_in_ = matrix.shape[1] - model.n_features_in_, matrix.shape[1]
             for name in ("components_", "_components_numerator"):
                 table = np.pad(getattr(model, name), ((0, 0), (0, more)))
@@ -144,10 +146,10 @@ class MiniBatchNMF:
 
 
 class GapEncoder:
-    """river's, on the best path written with one character for each phone. `half_life` counts the strings given.
+    """river's `GapEncoder`, applied to the best path written with one character for each phone.
 
-    It takes text and not counts, so a `window` above 0 cuts the path into strings of about so many phones. Each shares
-    a phone with the next, so that no pair is lost.
+    It takes text and not counts, so a `window` above 0 cuts the path into strings of about that many phones. Each
+    string shares a phone with the next, so that no pair is lost. `half_life` is a number of strings.
     """
 
     def __init__(

@@ -10,14 +10,15 @@ import numpy as np
 from streamunits.baselines.segmenter import Parts, Segmenter, joined, require_positive
 from streamunits.baselines.word_list import Entry, Phones
 
-_LONGEST_CHUNK = 12  # parts, of one that shapes perception
+_LONGEST_CHUNK = 12  # the most phones or syllables in a chunk that shapes perception
 
 
 class Parser(Segmenter):
-    """Attention takes one to three chunks at a time, and makes one chunk of them.
+    """Perceives one to three chunks at a time, and stores them together as a new chunk.
 
-    Chunks that weigh at least `threshold` shape what is perceived, and are the lexicon. All decay at each percept, and
-    more if they share a part with it. An item scores its weight, plus `smoothing`.
+    Chunks whose weight is at least `threshold` shape perception, and make up the lexicon. At each percept the perceived
+    chunks are strengthened by `gain`, all chunks lose `decay`, and other chunks that share a phone or syllable with the
+    percept also lose `interference`. A test item's score is its weight plus `smoothing`.
     """
 
     def __init__(
@@ -38,7 +39,7 @@ class Parser(Segmenter):
         # Every percept changes every weight, so the weights are an array, with a row for each chunk.
         self._rows: dict[Parts, int] = {}
         self._chunks: dict[int, tuple[Parts, Entry]] = {}  # by row
-        self._weights = np.empty(0)  # infinite in a free row, which so never decays to 0
+        self._weights = np.empty(0)  # a free row's weight is infinite, so that it never decays to 0
         self._free_rows: list[int] = []
         self._holding: dict[Phones, np.ndarray] = defaultdict(self._no_rows)  # the rows whose chunks have each part
         self._n_made = 0

@@ -10,12 +10,12 @@ from streamunits.errors import require_count
 
 
 class Puddle(Segmenter):
-    """An utterance is a word, until known words are found in it. Those, and what lies between them, are then counted.
+    """Treats an utterance as one word until known words are found in it, and then counts those and the remainders.
 
-    The search runs from left to right. Of the words that fit at a place it takes the most frequent, or the `longest`.
-    A word fits if the `window` phones before it have ended a word and those after it have begun one. An edge of the
-    utterance, or a word just found, needs no such check. With `nuclei`, what is left on either side of it must have
-    one of those phones. An item scores its count, plus `smoothing`.
+    The search runs from left to right. Of the words that fit at a position it takes the most frequent, or the
+    `longest`. A word fits if the `window` phones before it have ended some word and those after it have begun one. No
+    check is needed at an edge of the utterance, or next to a word that was just found. If `nuclei` are given, the
+    remainder on each side must contain one of them. A test item's score is its count plus `smoothing`.
     """
 
     def __init__(

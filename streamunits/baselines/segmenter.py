@@ -1,4 +1,7 @@
-"""What the causal models of word segmentation share. They hear the best path, a stretch between pauses at a time."""
+"""The base of the incremental models of word segmentation, which take the best path one stretch at a time.
+
+A stretch is the speech between two pauses. Its parts are its phones, or its syllables.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
@@ -28,8 +31,9 @@ def joined(parts: Parts) -> Phones:
 class Segmenter(ABC):
     """A model that divides speech into words, and keeps a lexicon.
 
-    With `vowels`, the smallest parts are syllables, each ending at a vowel. Otherwise they are phones. A word is
-    reported as a unit once its count reaches `least_count`. `temperature` is how carelessly test items are chosen.
+    If `vowels` are given, the smallest parts are syllables, each ending at a vowel. Otherwise they are phones. A word
+    is reported as a unit once its count reaches `least_count`. `temperature` is that of the softmax choice between test
+    items.
     """
 
     def __init__(self, vowels: Sequence[str] | None, least_count: float, temperature: float) -> None:

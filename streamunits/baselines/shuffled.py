@@ -1,4 +1,4 @@
-"""The control: what is found when there are no words to find."""
+"""A control that shows what is found when the input has no words to find."""
 
 import random
 
@@ -7,14 +7,16 @@ from streamunits.learner import Learner, Unit
 
 
 class Shuffled:
-    """Our learner, hearing each best path with its phones in random order."""
+    """The package's own learner, given each best path with its phones in random order."""
 
     def __init__(self, seed: int = 0) -> None:
         self._learner, self._rng = Learner(seed=seed), random.Random(seed)
 
     def learn_one(self, lattice: Lattice) -> None:
+        """Shuffle the phones of the best path, and learn from them."""
         if phones := lattice.best_path():
             self._learner.learn_one(Lattice.from_phones(self._rng.sample(phones, len(phones))))
 
     def units(self) -> list[Unit]:
+        """Return the learner's units, strongest first."""
         return self._learner.units()

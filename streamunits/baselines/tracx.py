@@ -19,19 +19,20 @@ from streamunits.kernels import Array, kernel
 
 _MOST_PARTS = 512  # the work for each grows with the square of their number
 _BIAS = -1.0
-_WORST = 2.0  # the error of an output of −1 where +1 is due
+_WORST_ERROR = 2.0  # the error of an output of −1 where +1 is due
 _LEAST_ERROR = 1e-9
 
 
 class Tracx(Segmenter):
-    """An autoencoder of successive syllables, which takes a pair that it reproduces well as one chunk.
+    """An autoencoder of successive syllables, which treats a pair that it reproduces well as one chunk.
 
     A pair is a chunk if its error is below `criterion`. A step that begins with a chunk is learned from only with the
-    probability `reinforcement`. `derivative_offset` is Fahlman's, which keeps saturated units learning. An item scores
-    the reciprocal of the error at its last step, when all that came before is taken as a chunk.
+    probability `reinforcement`. `derivative_offset` is Fahlman's offset, which keeps saturated units learning. A test
+    item's score is the reciprocal of the error at its last step, with everything before that treated as a chunk.
 
-    The network has units for every syllable from its first step. So a new syllable makes it start again, larger, on all
-    that it has heard. Training waits until the model is next asked something, which makes that rare.
+    The network needs units for every syllable from its first step. When a new syllable is met, a larger network is
+    therefore trained from the start on all that has been heard. Training is put off until the model is next queried,
+    which makes that rare.
     """
 
     def __init__(
@@ -74,7 +75,7 @@ class Tracx(Segmenter):
         self._heard.append(parts)
 
     def _train(self) -> None:
-        """Catch up with what has been heard."""
+        """Train the network on the stretches that it has not yet been trained on."""
         if len(self._encoder) != len(self._codes):
             self._start()
         for parts in self._heard[len(self._errors) :]:
@@ -91,7 +92,7 @@ class Tracx(Segmenter):
 
     def _score(self, parts: Parts) -> float:
         known = len(parts) > 1 and all(part in self._codes for part in parts)
-        return -math.log(max(self._test(parts, 2 * _WORST)[-1], _LEAST_ERROR) if known else _WORST)
+        return -math.log(max(self._test(parts, 2 * _WORST_ERROR)[-1], _LEAST_ERROR) if known else _WORST_ERROR)
 
     def _boundaries(self, parts: Parts) -> list[int]:
         return self._cuts(self._test(parts, self.criterion))
@@ -123,16 +124,16 @@ def _run(
     """Go through a stretch, and return each step's error after any learning. A code of −1 is an unknown syllable."""
     n = len(encoder)
     inputs, hidden, outputs = np.full(2 * n + 1, _BIAS), np.full(n + 1, _BIAS), np.empty(2 * n)
-    errors, blame, chunked = np.empty(len(codes) - 1), np.empty(n), False
+    errors, hidden_gradient, chunked = np.empty(len(codes) - 1), np.empty(n), False
     for step in range(len(errors)):
         for i in range(n):
             inputs[i] = hidden[i] if chunked else 2.0 * (i == codes[step]) - 1
             inputs[n + i] = 2.0 * (i == codes[step + 1]) - 1
         error = _forward(encoder, decoder, inputs, hidden, outputs)
         if rate and (not chunked or reinforced[step]):
-            _backpropagate(encoder, decoder, inputs, hidden, outputs, blame, rate, offset)
+            _backpropagate(encoder, decoder, inputs, hidden, outputs, hidden_gradient, rate, offset)
             error = _forward(encoder, decoder, inputs, hidden, outputs)
-        errors[step] = error if min(codes[step], codes[step + 1]) >= 0 else _WORST
+        errors[step] = error if min(codes[step], codes[step + 1]) >= 0 else _WORST_ERROR
         chunked = errors[step] < criterion
     return errors
 
@@ -164,19 +165,19 @@ def _backpropagate(
     inputs: Array,
     hidden: Array,
     outputs: Array,
-    blame: Array,
+    hidden_gradient: Array,
     rate: float,
     offset: float,
 ) -> None:
     """Take one step down the gradient of Σ (y − x)² / 2, with `offset` added to each derivative of tanh."""
-    blame[:] = 0.0
+    hidden_gradient[:] = 0.0
     for i in range(len(outputs)):
         delta = (outputs[i] - inputs[i]) * (1 - outputs[i] ** 2 + offset)
-        for j in range(len(blame)):
-            blame[j] += delta * decoder[i, j]
+        for j in range(len(hidden_gradient)):
+            hidden_gradient[j] += delta * decoder[i, j]
         for j in range(len(hidden)):
             decoder[i, j] -= rate * delta * hidden[j]
-    for i in range(len(blame)):
-        delta = blame[i] * (1 - hidden[i] ** 2 + offset)
+    for i in range(len(hidden_gradient)):
+        delta = hidden_gradient[i] * (1 - hidden[i] ** 2 + offset)
         for j in range(len(inputs)):
             encoder[i, j] -= rate * delta * inputs[j]

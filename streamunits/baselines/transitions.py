@@ -9,9 +9,10 @@ from streamunits.baselines.word_list import Phones
 
 
 class TransitionalProbability(Segmenter):
-    """Words part where the probability of a transition dips. An item scores the product of its transitions.
+    """Places a word boundary at each local minimum of the transitional probability.
 
-    `smoothing` is added to the count of every pair. The lexicon tallies the words cut out, and has no part in cutting.
+    `smoothing` is added to the count of every pair. A test item's score is the product of its transitional
+    probabilities. The lexicon only counts the segmented words, and does not affect segmentation.
     """
 
     def __init__(

@@ -6,15 +6,15 @@ from collections import Counter
 from streamunits.baselines.segmenter import Parts, Segmenter, joined
 from streamunits.baselines.word_list import Phones, TrieNode
 
-_NO_NUCLEUS = -1e3  # the log weight of a word without one, which leaves a way through an utterance that has none
+_NO_NUCLEUS = -1e3  # the log penalty for a word with no nucleus; it is finite, since an utterance may have none
 _NO_START = (-math.inf, 0)
 
 
 class Unigram(Segmenter):
-    """Each utterance gets its likeliest division, whose words are then counted.
+    """Gives each utterance its most probable segmentation under a unigram model, and then counts those words.
 
-    A new word costs the chance of a new word, times that of its phones and its end among the known words' phones.
-    With `nuclei`, a word must have one of those phones.
+    A new word's probability is that of meeting a new word, times that of its phones and its end, as estimated from the
+    known words. If `nuclei` are given, every word must contain one of them.
     """
 
     def __init__(self, nuclei: list[str] | None = None, temperature: float = 1.0, least_count: int = 2) -> None:
@@ -40,10 +40,11 @@ class Unigram(Segmenter):
         return boundaries[::-1]
 
     def _viterbi(self, phones: Phones) -> list[tuple[float, int]]:
-        """Return, for each prefix, the log probability of its best division and the start of that one's last word.
+        """Return, for each prefix, the log probability of its best segmentation and the start of its last word.
 
-        A start is followed through the trie while it may yet begin a known word. From then on it can begin only a new
-        one, and each phone costs all such starts the same. So only the best is kept, and the time is linear.
+        Each start is followed through the trie for as long as it might begin a known word. After that it can begin only
+        a new word, and each further phone costs all such starts the same. Only the best of them is kept, so the time is
+        linear.
         """
         n_types = len(self._lexicon.entries)
         total, n_phones = n_types + self._n_tokens + 1, self._phones.total() + len({*self._phones, *phones, ""})

@@ -32,7 +32,7 @@ class Entry:
 
 
 def as_units(entries: Iterable[Entry]) -> list[Unit]:
-    """Return units, strongest first. Each weighs its part of the counts that they explain together."""
+    """Return the entries as units, strongest first. A unit's weight is its share of all the units' counts."""
     ranked = sorted(entries, key=attrgetter("mass"), reverse=True)
     total = sum(entry.mass for entry in ranked)
     return [Unit(entry.number, entry.phones, entry.mass / total, dict(entry.features)) for entry in ranked]
@@ -49,7 +49,10 @@ class TrieNode:
 
 
 class WordList:
-    """Words are numbered as they come, and are reported once their count is at least `least_count`."""
+    """A lexicon of counted words, which are reported once their count is at least `least_count`.
+
+    Words are numbered in order of first occurrence.
+    """
 
     def __init__(self, least_count: float) -> None:
         self.least_count = least_count
@@ -77,7 +80,7 @@ class WordList:
         return self.entries[word].number if self.count(word) >= self.least_count else None
 
     def matches(self, phones: Phones, start: int) -> list[Entry]:
-        """Return the words that these phones have from `start` on, shortest first."""
+        """Return the known words that occur in `phones` at `start`, shortest first."""
         node, found = self.trie, []
         for place in range(start, len(phones)):
             if (child := node.children.get(phones[place])) is None:

@@ -1,1 +1,1 @@
-"""Stimuli that are made on the spot: artificial languages, test items, strings of words and synthetic speech."""
+"""Generate stimuli: artificial languages, test items, strings of words and synthetic speech."""

@@ -1,4 +1,4 @@
-"""Give the silences around an experiment's pieces of speech their true lengths."""
+"""Give the silences in and around an experiment's lattices their true durations."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -11,8 +11,8 @@ from streamunits.symbols import SILENCE
 _NEGLIGIBLE_SECONDS = 1e-6
 
 
-def ending_at(piece: Lattice, end: float) -> Lattice:
-    """Make a piece last until `end` on its own clock, by lengthening its final silence or adding one."""
+def extend_to(piece: Lattice, end: float) -> Lattice:
+    """Make a lattice last until the time `end`, by lengthening its final silence or adding one."""
     if (gap := end - float(piece.node_seconds[-1])) < _NEGLIGIBLE_SECONDS:
         return piece
     if piece.best_path(silence=True)[-1] != SILENCE:
@@ -20,22 +20,22 @@ def ending_at(piece: Lattice, end: float) -> Lattice:
     return replace(piece, node_seconds=np.append(piece.node_seconds[:-1], end))
 
 
-def filled(pieces: Sequence[Lattice], seconds: float) -> list[Lattice]:
-    """Put back the silence that the recogniser passed over, so that the pieces cover the time from 0 to `seconds`."""
+def fill_silences(pieces: Sequence[Lattice], seconds: float) -> list[Lattice]:
+    """Restore the silence that the recogniser skipped, so that the lattices cover 0 to `seconds`."""
     ends = [*(float(piece.node_seconds[0]) for piece in pieces[1:]), seconds]
-    whole = list(map(ending_at, pieces, ends))
+    whole = list(map(extend_to, pieces, ends))
     if whole and whole[0].best_path(silence=True)[0] == SILENCE:
         whole[0] = replace(whole[0], node_seconds=np.append(0.0, whole[0].node_seconds[1:]))
     return whole
 
 
-def between(pieces: Sequence[Lattice], start: float, end: float) -> list[Lattice]:
-    """Start the clock at `start`, and shrink whatever lies before that or after `end` to no time at all."""
+def trim_to(pieces: Sequence[Lattice], start: float, end: float) -> list[Lattice]:
+    """Shift the times so that `start` becomes 0, and give arcs before `start` or after `end` no duration."""
     return [replace(piece, node_seconds=piece.node_seconds.clip(start, end)).shifted(-start) for piece in pieces]
 
 
-def as_one(pieces: Sequence[Lattice]) -> Lattice:
-    """Join consecutive pieces, whatever phones each has."""
+def join_lattices(pieces: Sequence[Lattice]) -> Lattice:
+    """Join consecutive lattices into one, even if their phone sets differ."""
     if len(pieces) == 1:
         return pieces[0]
     phones = tuple(dict.fromkeys(phone for piece in pieces for phone in piece.phones))

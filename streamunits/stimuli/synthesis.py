@@ -42,13 +42,14 @@ class Speech:
     voice: str
     speed: float = 1.0
     pitch: float = 1.0
-    noise: float = field(default=0.0, repr=False)  # piper's, which cannot be seeded; a study never sets it
+    noise: float = field(default=0.0, repr=False)  # piper's noise cannot be seeded, so studies leave it at 0
 
     def samples(self) -> Array:
+        """Synthesise the speech, and return its samples at the package's sampling rate."""
         engine, _, name = self.voice.partition(":")
         if engine not in ("flite", "piper"):
             raise InputError(f"a voice is flite:NAME or piper:NAME, not {self.voice!r}")
-        stretch = self.pitch / self.speed  # played faster by the pitch factor, so spoken slower by as much
+        stretch = self.pitch / self.speed  # resampling raises the pitch and the speed together, so compensate
         samples, rate = (
             _piper(self.text, name, stretch, self.noise) if engine == "piper" else _flite(self.text, name, stretch)[:2]
         )
@@ -57,12 +58,13 @@ class Speech:
 
 @dataclass(frozen=True)
 class FlatSpeech(Speech):
-    """ARPAbet phones spoken by flite on one note, with no pause. `speed` is in phones a second.
+    """ARPAbet phones spoken by flite in a monotone, with no pauses. `speed` is in phones a second.
 
     A phone with a 1 after it is stressed: it is longer, louder and higher than the others.
     """
 
     def samples(self) -> Array:
+        """Synthesise the phones, after a short trial run that finds how much to stretch them."""
         engine, _, name = self.voice.partition(":")
         if engine != "flite":
             raise InputError(f"phones can be spoken only by flite's voices, not by {self.voice!r}")

@@ -1,7 +1,5 @@
-"""A study file becomes trials, and the trials become tables and a report."""
+"""Run the trials that a study file describes, and turn their outcomes into tables, figures and a report."""
 
-from streamunits.studies.fitting import fit
-from streamunits.studies.notes import read_notes
-from streamunits.studies.running import run_study
+from streamunits.studies.api import fit, read_notes, run_study
 
 __all__ = ["fit", "read_notes", "run_study"]

@@ -1,11 +1,12 @@
-"""Set a study's results beside published figures, and see whether its effects are there."""
+"""Compare a study's results with published figures, and test whether its expected effects are reproduced."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from streamunits.evaluation import Agreement
-from streamunits.studies.file import Effect, Study
-from streamunits.studies.tables import Result, Summary, greatest, interval, split_condition
+from streamunits.studies.conditions import Effect
+from streamunits.studies.study_file import Study
+from streamunits.studies.tables import Result, Summary, interval, split_condition, upper_limit
 
 
 class Comparison(NamedTuple):
@@ -21,8 +22,8 @@ class Comparison(NamedTuple):
     slope: float | None
 
 
-class Finding(NamedTuple):
-    """The mean and 95% interval of the difference within trials."""
+class EffectResult(NamedTuple):
+    """A row of `effects.csv`: the mean and 95% interval of the within-trial difference, and the verdict."""
 
     learner: str
     effect: str
@@ -35,7 +36,7 @@ class Finding(NamedTuple):
 
 
 def published(study: Study, summary: Sequence[Summary]) -> list[Summary]:
-    """A published figure goes with every condition whose name ends in its own."""
+    """Return the published figures as summary rows, one for each condition whose name ends in the figure's key."""
     conditions = list(dict.fromkeys(row.condition for row in summary))
     return [
         Summary(source, condition, metric, value, None, None, 0)
@@ -47,7 +48,7 @@ def published(study: Study, summary: Sequence[Summary]) -> list[Summary]:
 
 
 def compare(study: Study, summary: Sequence[Summary]) -> list[Comparison]:
-    """Set each learner's means beside the published ones, for each curve."""
+    """Return the agreement of each learner's means with the published ones, for each curve."""
     figures: dict[tuple[str, str], list[Summary]] = {}
     for figure in published(study, summary):
         figures.setdefault((figure.condition, figure.metric), []).append(figure)
@@ -62,14 +63,14 @@ def compare(study: Study, summary: Sequence[Summary]) -> list[Comparison]:
     return [Comparison(*key, *Agreement.of(*zip(*pairs, strict=True))) for key, pairs in groups.items()]
 
 
-def findings(study: Study, results: Sequence[Result]) -> Iterator[Finding]:
+def effect_results(study: Study, results: Sequence[Result]) -> Iterator[EffectResult]:
     """Yield each effect's verdict for each learner."""
     for name, effect in study.effects.items():
         values: dict[str, dict[str, dict[int, float]]] = {}
         for result in results:
             if result.metric == effect.metric:
                 values.setdefault(result.learner, {}).setdefault(result.condition, {})[result.trial] = result.value
-        most = greatest(effect.metric)
+        most = upper_limit(effect.metric)
         limits = (-most, most) if isinstance(effect.against, str) else (0 - effect.against, most - effect.against)
         for learner, own in values.items():
             first = own.get(effect.condition, {})
@@ -78,13 +79,16 @@ def findings(study: Study, results: Sequence[Result]) -> Iterator[Finding]:
             )
             if differences := [first[trial] - second[trial] for trial in first if trial in second]:
                 mean, low, high = interval(differences, *limits)
-                yield Finding(learner, name, mean, low, high, verdict(effect, low, high), effect.expect, effect.margin)
+                yield EffectResult(
+                    learner, name, mean, low, high, verdict(effect, low, high), effect.expect, effect.margin
+                )
 
 
 def verdict(effect: Effect, low: float | None, high: float | None) -> str:
-    """An effect is reproduced if the whole interval lies where it is expected, and not reproduced if none of it does.
+    """Say whether an effect is "reproduced", "not reproduced" or "undecided", given its interval.
 
-    For "equal" that is the two one-sided tests of equivalence, and for "not lower" the test of non-inferiority.
+    It is reproduced if the whole interval lies where it is expected, and not reproduced if none of it does. For "equal"
+    that amounts to two one-sided tests of equivalence, and for "not lower" to a test of non-inferiority.
     """
     if low is None or high is None:
         return "undecided"

@@ -11,7 +11,11 @@ if TYPE_CHECKING:
 
 
 def draw(summary: Sequence[Summary], label: str) -> "Figure":
-    """Conditions that end in `name=number` make curves with bands, and the others share a panel of points."""
+    """Plot one metric's means and confidence intervals for every learner and condition.
+
+    Conditions whose names end in `name=number` are drawn as curves with bands. The others share one panel of points.
+    Published figures, which have no trials, are black crosses.
+    """
     from matplotlib.ticker import NullLocator, StrMethodFormatter
 
     panels: dict[tuple[str, str], dict[str, list[tuple[float, Summary]]]] = {}

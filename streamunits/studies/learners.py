@@ -1,4 +1,4 @@
-"""The `[learners]` of a study. Each table holds a `kind`, which names a class, and the arguments of that class."""
+"""The `[learners]` section of a study file. Each entry has a `kind`, which names a class, and its arguments."""
 
 import inspect
 import re
@@ -39,20 +39,23 @@ _MODULE_AND_CLASS = re.compile(r"(\w+(?:\.\w+)*):(\w+(?:\.\w+)*)")
 
 
 class _Signature(NamedTuple):
-    defaults: dict[str, Any]  # of the arguments that it names, and that its bases name if it passes `**kwargs` on
+    defaults: dict[str, Any]  # of its named arguments, and of its base classes' if it has `**kwargs`
     has_kwargs: bool
-    takes_any: bool  # whether no base class stops what `**kwargs` passes on
+    takes_any: bool  # whether it and all its base classes have `**kwargs`, so that any keyword is accepted
 
 
 @dataclass(frozen=True, repr=False)
-class Kind:
-    """A class of learners, or a function that makes them. Its `repr` changes with the user's source."""
+class LearnerKind:
+    """A class of learners, or a function that makes them.
+
+    Its `repr` includes a hash of the user's source code, so that saved trials are not reused after an edit.
+    """
 
     name: str  # as in the study file
-    code: UserCode | None = None  # None for ours
+    code: UserCode | None = None  # None for a built-in kind
 
     @classmethod
-    def named(cls, name: object, folder: Path) -> "Kind":
+    def named(cls, name: object, folder: Path) -> "LearnerKind":
         """Find a short name's class, or `module:Class` with the module in `folder` or installed."""
         if not (isinstance(name, str) and (parts := _MODULE_AND_CLASS.fullmatch(SHORT_NAMES.get(name, name)))):
             raise InputError(
@@ -65,22 +68,25 @@ class Kind:
         return self.name
 
     def __repr__(self) -> str:
-        return f"Kind({self.name!r}, {self.code and self.code.digest()})"
+        return f"LearnerKind({self.name!r}, {self.code and self.code.digest()})"
 
     def running(self) -> AbstractContextManager[None]:
         """Return the context within which its learners must be used."""
         return self.code.running() if self.code else nullcontext()
 
     def settings(self) -> dict[str, Any]:
-        """Return the settings that it names, with their defaults, and those of the choice rule."""
+        """Return the settings that the class accepts, and those of the choice rule, with their defaults."""
         return CHOICE_RULE | {name: value for name, value in self._signature().defaults.items() if name != "seed"}
 
     def takes(self, setting: str) -> bool:
-        """Say whether a setting that a condition gives to all learners is for this kind."""
+        """Say whether this kind accepts a setting that a condition gives to all its learners."""
         return setting not in ("kind", "seed") and (setting in self.settings() or self._signature().takes_any)
 
     def make(self, settings: dict[str, Any], n_words: int, seed: int) -> CheckedLearner:
-        """Make a learner. `n_units = "vocabulary"`, the default where a class has none, stands for `n_words`."""
+        """Make a learner, after checking its settings.
+
+        `n_units = "vocabulary"` stands for `n_words`. It is the default if the class requires `n_units`.
+        """
         signature, known = self._signature(), self.settings()
         if unknown := [name for name in settings if name == "seed" or not (name in known or signature.has_kwargs)]:
             others = "it comes from the study's seed" if "seed" in unknown else f"it has {', '.join(known) or 'none'}"
@@ -97,7 +103,7 @@ class Kind:
         require_choice_rule(**(rule := {name: settings[name] for name in CHOICE_RULE if name in settings}))
         for name in rule:
             if not (name in signature.defaults or signature.takes_any):
-                del arguments[name]  # the study applies it
+                del arguments[name]  # the class does not take it, so the study applies it to the scores
         with self.running():
             return CheckedLearner(self._factory()(**arguments))
 
@@ -120,7 +126,7 @@ class Kind:
 
 
 def make_learner(table: dict[str, Any], n_words: int, seed: int) -> CheckedLearner:
-    """Make the learner of one of `Study.learners`."""
+    """Make a learner from one of the tables of `Study.learners`."""
     return table["kind"].make({name: value for name, value in table.items() if name != "kind"}, n_words, seed)
 
 
@@ -131,7 +137,7 @@ def _constructor(factory: Callable[..., Any]) -> Any:
 
 
 @cache
-def _signature(kind: Kind) -> _Signature:
+def _signature(kind: LearnerKind) -> _Signature:
     factory = _constructor(kind._factory())
     bases = [base for base in getattr(factory, "__mro__", ())[1:-1] if "__init__" in vars(base)]
     defaults: dict[str, Any] = {}
@@ -152,7 +158,10 @@ def _signature(kind: Kind) -> _Signature:
 
 
 def _check_types(factory: Callable[..., Any], arguments: dict[str, Any]) -> None:
-    """Only our own annotations are enforced. A user's may not describe what TOML gives, such as a list for a tuple."""
+    """Check arguments against the annotations of a built-in class.
+
+    A user's annotations are not enforced, since they may not match what TOML gives, such as a list for a tuple.
+    """
     for name, value in arguments.items():
         try:
             _checker(_constructor(factory), name).validate_python(value, strict=True)

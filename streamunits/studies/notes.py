@@ -1,15 +1,13 @@
 """What a study could not measure, in sentences for its report and for the command line."""
 
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 
-from streamunits.runs.ownership import read_record
-from streamunits.studies.file import Study
-from streamunits.studies.tables import Finished
+from streamunits.studies.study_file import Study
+from streamunits.studies.tables import TrialOutcome
 
 
-def study_notes(study: Study, finished: Iterable[Finished]) -> Iterator[str]:
-    """Yield each note once, with the learners that it is about, and the conditions unless it is all of theirs."""
+def study_notes(study: Study, finished: Iterable[TrialOutcome]) -> Iterator[str]:
+    """Yield each note once, naming its learners, and its conditions unless it applies to all of them."""
     places: dict[tuple[str, str], dict[str, None]] = {}
     for learner, condition, _, outcome in finished:
         for note in outcome.notes:
@@ -23,8 +21,3 @@ def study_notes(study: Study, finished: Iterable[Finished]) -> Iterator[str]:
     for name, effect in study.effects.items():
         if effect.expect != "higher" and not effect.margin:
             yield f'The effect "{name}" has no margin, so equal conditions cannot reproduce it.'
-
-
-def read_notes(out: str | Path) -> list[str]:
-    """Return the notes of the study whose results are in a folder."""
-    return read_record(Path(out)).get("notes", [])

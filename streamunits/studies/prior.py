@@ -1,4 +1,4 @@
-"""The `[prior]` of a study: speech that is heard before the experiment, such as a native language."""
+"""The `[prior]` section of a study file: speech that is heard before the experiment, such as a native language."""
 
 import math
 import random
@@ -9,24 +9,16 @@ from pydantic import Field, model_validator
 from streamunits.errors import InputError
 from streamunits.lattice import Lattice
 from streamunits.referents import Saliences
-from streamunits.studies.corpus import Clips, Fsdd, Material, Recorded, Sentences, Strings, Transcript
-from streamunits.studies.cross_situational import CrossSituational
-from streamunits.studies.language import Language
-from streamunits.studies.presenting import Presenter
-from streamunits.studies.published import Published
-from streamunits.studies.settings import MOST_UTTERANCES, Seconds, Table
-from streamunits.studies.stimuli import Stimuli
-
-AnyCorpus = Annotated[
-    Strings | Clips | Fsdd | Recorded | Transcript | Sentences | Language | Published | Stimuli | CrossSituational,
-    Field(discriminator="kind"),
-]
+from streamunits.studies.corpus.__init__ import AnyCorpus
+from streamunits.studies.corpus.material import Material
+from streamunits.studies.presentation import Presenter
+from streamunits.studies.sections import MOST_UTTERANCES, Seconds, Section
 
 _MADE_TO_LENGTH = ("strings", "clips", "fsdd")  # the kinds that have `utterances` among their own settings
 
 
-class Prior(Table):
-    """A corpus, and how much of it is heard: all of it, or as far as the first limit that is reached."""
+class Prior(Section):
+    """A corpus, and limits on how much of it is heard. Presentation stops at the first limit that is reached."""
 
     corpus: AnyCorpus
     utterances: Annotated[int, Field(ge=0, le=MOST_UTTERANCES)] | None = None
@@ -36,7 +28,7 @@ class Prior(Table):
     @model_validator(mode="before")
     @classmethod
     def _from_one_table(cls, table: Any) -> Any:
-        """The study file has the limits among the corpus's own settings."""
+        """Separate the limits from the corpus's settings, which share one table in the study file."""
         if not isinstance(table, dict):
             return table
         limits = {key: table[key] for key in ("utterances", "seconds", "rest") if key in table}
@@ -46,17 +38,17 @@ class Prior(Table):
         return limits | {"corpus": corpus}
 
     def check(self, material: Material) -> None:
-        """Refuse a limit on the utterances that the corpus cannot reach."""
+        """Raise `InputError` if the corpus has fewer utterances than were asked for."""
         if self.seconds is None and (self.utterances or 0) > len(material.said):
             raise InputError(f"prior.utterances is {self.utterances}, but its corpus has only {len(material.said)}")
 
     def heard(self, material: Material, presenter: Presenter, rng: random.Random) -> list[tuple[Lattice, Saliences]]:
-        """Play the corpus, in an order drawn by `rng` unless it has its own. Each piece has its things in view."""
+        """Present the corpus, and return each lattice with its referents. `rng` draws the order, if it is not fixed."""
         said = [material.said[number] for number in material.order(rng)[: self.utterances]]
         most = math.inf if self.seconds is None else self.seconds
         stream = presenter.play(said, material, most_seconds=most, rest=self.rest)
         seconds = sum(heard.seconds for heard in stream)
-        # A corpus that is made to length has exactly its `utterances`, which is then no limit on it.
+        # If `utterances` sets the size of the corpus, reaching it means that the corpus ran out.
         limited = len(stream) == self.utterances and (not stream or self.corpus.kind not in _MADE_TO_LENGTH)
         if self.seconds and seconds < self.seconds - 1e-6 and not limited:
             raise InputError(f"prior.seconds is {self.seconds:g}, but its corpus lasts only {seconds:.1f} s")

@@ -1,4 +1,4 @@
-"""The `[referents]` of a study: what is in view during each utterance of the corpus."""
+"""The `[referents]` section of a study file: what is in view during each utterance of the corpus."""
 
 import random
 from dataclasses import replace
@@ -10,22 +10,23 @@ from streamunits.errors import InputError
 from streamunits.files import sha256
 from streamunits.formats.referents import read_referents, scene_id
 from streamunits.referents import MOST_IN_VIEW, saliences
-from streamunits.studies.corpus import Material
-from streamunits.studies.settings import Places, Table
+from streamunits.studies.corpus.material import Material
+from streamunits.studies.paths import Places
+from streamunits.studies.sections import Section
 
 
-class InView(Table):
-    """The things come from a `file`. Or else each of an utterance's words has its thing in view, among `others`."""
+class ReferentSettings(Section):
+    """Referents are read from a `file`, or else are one for each word said, plus `others` distractors."""
 
     file: str | None = None
     others: Annotated[int, Field(ge=0, le=MOST_IN_VIEW)] | None = None
 
     def source(self, places: Places) -> object:
-        """Return the hash of its file."""
+        """Return the hash of the file, if there is one."""
         return self.file and sha256(places.beside_or_in_data(self.file))
 
-    def shown(self, material: Material, places: Places, rng: random.Random) -> Material:
-        """Return the material with these things in view."""
+    def add_to(self, material: Material, places: Places, rng: random.Random) -> Material:
+        """Return a copy of the material in which each utterance has its referents."""
         if (self.file is None) == (self.others is None):
             raise InputError("referents needs either file or others")
         if self.file:

@@ -1,48 +1,114 @@
-"""Run the trials that a folder lacks, keeping each as it finishes."""
+"""Run the trials whose outcomes have not been saved, and save each as it finishes."""
 
-from collections.abc import Sequence
+import uuid
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 
+from streamunits.errors import InputError
 from streamunits.files import sha256
 from streamunits.runs.folder import versions
 from streamunits.stimuli.synthesis import Speech
 from streamunits.studies.cache import Cache, digest
+from streamunits.studies.item_results import ItemScores, item_scores
 from streamunits.studies.outcomes import Outcome
-from streamunits.studies.presenting import samples_of
+from streamunits.studies.paths import Places
+from streamunits.studies.presentation import samples_of
+from streamunits.studies.sections import Settings
+from streamunits.studies.study_file import Study
+from streamunits.studies.tables import TrialOutcome
 from streamunits.studies.trial import Trial
-from streamunits.studies.workers import Progress, workers
+from streamunits.studies.workers import Workers
 
 _SPEECHES_PER_TASK = 25
 
 
-def complete(
-    trials: Sequence[Trial], folder: Path, jobs: int, cluster: str | None, progress: Progress | None
-) -> list[dict[str, Outcome]]:
-    """Return each trial's outcomes by learner. Only those that `folder` does not hold are computed."""
-    paths = _paths(trials, folder)
-    outcomes = [{name: kept for name, path in own.items() if (kept := Outcome.load(path))} for own in paths]
-    due = {
-        place: trial._replace(learners=missing)
-        for place, trial in enumerate(trials)
-        if (missing := {name: own for name, own in trial.learners.items() if name not in outcomes[place]})
-    }
-    speeches, pools = _preparations(list(due.values()))
-    with workers(jobs, cluster, progress) as work:
-        folder.mkdir(parents=True, exist_ok=True)
-        starts = range(0, len(speeches), _SPEECHES_PER_TASK)
-        chunks = [(speeches[at : at + _SPEECHES_PER_TASK], trials[0].places.cache) for at in starts]
-        list(work(f"Synthesising {len(speeches)} utterances", _synthesise, chunks))
-        list(work(f"Decoding {len(pools)} pools", _decode, [(trial,) for trial in pools]))
-        for place, fresh in work(f"Running {len(due)} of {len(trials)} trials", _run, list(due.items())):
+class TrialRunner:
+    """Runs the trials of one study. Each outcome is saved in `out/trials` at once, and is never computed again."""
+
+    def __init__(
+        self, study: Study, out: Path, workers: Workers, data: str | Path | None = None, cache: str | Path | None = None
+    ) -> None:
+        self.study, self.out, self.workers = study, out.absolute(), workers
+        kept = Cache(Path(cache or out / "cache").absolute())
+        self._places = Places(study.path.parent, Path(data).absolute() if data else None, kept, uuid.uuid4().hex)
+
+    def run(
+        self,
+        learners: Mapping[str, dict[str, Settings]],
+        test_only: bool = False,
+        when_idle: Callable[[], object] | None = None,
+    ) -> list[TrialOutcome]:
+        """Return the outcome of every trial of the learners, whose settings are given by condition and then by name.
+
+        `test_only` skips all measures but the test. `when_idle` is passed to `Workers.run`.
+        """
+        study = self.study
+        trials = [
+            (name, Trial(study.conditions[name], own, study.seed, number, self._places, test_only))
+            for name, own in learners.items()
+            for number in range(1, study.conditions[name].trials + 1)
+            if own
+        ]
+        outcomes = self._complete([trial for _, trial in trials], when_idle)
+        return [
+            TrialOutcome(learner, name, trial.number, own[learner])
+            for (name, trial), own in zip(trials, outcomes, strict=True)
+            for learner in trial.learners
+        ]
+
+    def take_tests(
+        self, conditions: Collection[str], learners: Mapping[str, tuple[str, Settings]]
+    ) -> dict[str, dict[str, ItemScores]]:
+        """Run only the tests of some conditions, and return each target's familiarity minus its foil's.
+
+        `conditions` are named as in `summary.csv`. `learners` maps a new name to a learner of the study and the
+        settings to change in it. The result is keyed by that name and then by condition. A condition is left out if
+        it has no test, if its `only` leaves the learner out, or if the learner cannot take the test.
+        """
+        study = self.study
+        if unknown := set(conditions) - study.condition_names():
+            raise InputError(f"{study.path}: there is no condition {min(unknown)!r}")
+        chosen = [name for name in study.conditions if not study.condition_names(name).isdisjoint(conditions)]
+        finished = self.run({name: study.varied(name, learners) for name in chosen}, test_only=True)
+        found: dict[str, dict[str, ItemScores]] = {name: {} for name in learners}
+        for (learner, condition), scores in item_scores(finished).items():
+            if condition in conditions:
+                found[learner][condition] = scores
+        return found
+
+    def _complete(self, trials: Sequence[Trial], when_idle: Callable[[], object] | None) -> list[dict[str, Outcome]]:
+        """Return each trial's outcomes by learner, computing only those that have not been saved."""
+        paths = _paths(trials, folder := self.out / "trials")
+        outcomes = [{name: kept for name, path in own.items() if (kept := Outcome.load(path))} for own in paths]
+        due = {
+            place: trial._replace(learners=missing)
+            for place, trial in enumerate(trials)
+            if (missing := {name: own for name, own in trial.learners.items() if name not in outcomes[place]})
+        }
+
+        def keep(result: tuple[int, dict[str, Outcome]]) -> None:
+            place, fresh = result
             for name, outcome in fresh.items():
                 outcome.save(paths[place][name])
             outcomes[place] |= fresh
-    return [{name: own[name] for name in trial.learners} for trial, own in zip(trials, outcomes, strict=True)]
+
+        speeches, pools = _preparations(list(due.values()))
+        folder.mkdir(parents=True, exist_ok=True)
+        starts = range(0, len(speeches), _SPEECHES_PER_TASK)
+        batches = [(speeches[at : at + _SPEECHES_PER_TASK], self._places.cache) for at in starts]
+        self.workers.run(f"Synthesising {len(speeches)} utterances", _synthesise, batches)
+        self.workers.run(f"Decoding {len(pools)} pools", _decode, [(trial,) for trial in pools])
+        self.workers.run(f"Running {len(due)} of {len(trials)} trials", _run, list(due.items()), keep, when_idle)
+        return outcomes
 
 
 def _paths(trials: Sequence[Trial], folder: Path) -> list[dict[str, Path]]:
-    """A file is named by everything that its figures depend on, the program included, so none is ever out of date."""
+    """Return the file for each learner's outcome in each trial.
+
+    A file is named by a hash of everything that the outcome depends on, including this package's source code, so it can
+    never be out of date.
+    """
     paths = []
     for trial in trials:
         common = (_program(), trial.fingerprint(), trial.seed, trial.number, trial.test_only)
@@ -53,7 +119,7 @@ def _paths(trials: Sequence[Trial], folder: Path) -> list[dict[str, Path]]:
 
 
 def _preparations(trials: Sequence[Trial]) -> tuple[list[Speech], list[Trial]]:
-    """Return the speech that these trials need and the cache lacks, and one trial for each pool that it lacks."""
+    """Return the speech to synthesise before these trials, and one trial for each pool that must be decoded."""
     speeches: dict[Speech, Cache] = {}
     pools: dict[str, Trial] = {}
     surveyed = set()
@@ -74,6 +140,7 @@ def _preparations(trials: Sequence[Trial]) -> tuple[list[Speech], list[Trial]]:
 
 @cache
 def _program() -> str:
+    """Return a hash of this package's source code and of the versions of its libraries."""
     return digest([sha256(path) for path in sorted(Path(__file__).parents[1].rglob("*.py"))], versions())
 
 

@@ -13,7 +13,7 @@ from streamunits.studies.outcomes import Outcome
 _PERCENTAGES = re.compile(r"(accuracy|listening_to_foils)|comprehension|(late_)?words_found|found")
 
 
-class Finished(NamedTuple):
+class TrialOutcome(NamedTuple):
     """One learner's outcome in one trial. The condition is named as in the study file."""
 
     learner: str
@@ -35,7 +35,11 @@ class Result(NamedTuple):
 
 
 class Summary(NamedTuple):
-    """`low` and `high` bound Student's 95% interval for the mean, cut to the metric's range. One trial gives none."""
+    """A row of `summary.csv`.
+
+    `low` and `high` bound Student's 95% interval for the mean, clipped to the metric's range. They are None if there is
+    only one trial.
+    """
 
     learner: str
     condition: str
@@ -60,7 +64,7 @@ class AcquiredWord(NamedTuple):
     acquired_tokens: int | None
 
 
-def acquisition_rows(finished: Iterable[Finished]) -> list[AcquiredWord]:
+def acquisition_rows(finished: Iterable[TrialOutcome]) -> list[AcquiredWord]:
     """Return each word of every trial, under the condition's name at its last exposure."""
     return [
         AcquiredWord(
@@ -77,11 +81,11 @@ def acquisition_rows(finished: Iterable[Finished]) -> list[AcquiredWord]:
 
 
 def full_name(condition: str, mark: str) -> str:
-    """Return the name that the tables give to a condition at one of its exposures."""
+    """Return the name that the tables give to a condition at one of its checkpoints."""
     return ", ".join(filter(None, [condition, mark])) or "all"
 
 
-def result_rows(finished: Iterable[Finished]) -> list[Result]:
+def result_rows(finished: Iterable[TrialOutcome]) -> list[Result]:
     """Return every measurement of every trial."""
     return [
         Result(learner, full_name(condition, mark), trial, utterances, round(seconds, 3), metric, round(value, 6))
@@ -98,10 +102,10 @@ def by_cell(results: Iterable[Result]) -> dict[tuple[str, str, str], list[float]
     return cells
 
 
-def greatest(metric: str) -> float:
-    """Return the most that a metric can be. None can be under 0.
+def upper_limit(metric: str) -> float:
+    """Return the greatest value that a metric can take. The least is always 0.
 
-    >>> greatest("accuracy"), greatest("token_recall"), greatest("word_error_rate")
+    >>> upper_limit("accuracy"), upper_limit("token_recall"), upper_limit("word_error_rate")
     (100.0, 1.0, inf)
     """
     if _PERCENTAGES.fullmatch(name := metric.partition(":")[0]):
@@ -121,11 +125,11 @@ def interval(values: Sequence[float], least: float, most: float) -> tuple[float,
 def summarise(results: Iterable[Result]) -> list[Summary]:
     """Return the mean and interval of each learner, condition and metric."""
     cells = by_cell(results).items()
-    return [Summary(*cell, *interval(values, 0.0, greatest(cell[2])), len(values)) for cell, values in cells]
+    return [Summary(*cell, *interval(values, 0.0, upper_limit(cell[2])), len(values)) for cell, values in cells]
 
 
 def split_condition(condition: str) -> tuple[str, str, float]:
-    """A name that ends in `axis=number` is a place on a curve. Any other has no axis.
+    """Split a name that ends in `axis=number` into its panel, axis and position. Other names have no axis.
 
     >>> split_condition("model=neural, utterances=50"), split_condition("part-words")
     (('model=neural', 'utterances', 50.0), ('', '', 0.0))

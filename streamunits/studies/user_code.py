@@ -1,8 +1,8 @@
-"""Import a user's module from a snapshot of its source, apart from every other study's.
+"""Import a user's module from a snapshot of its source code, isolated from the modules of other studies.
 
-Python keeps one module of each name, and never notices an edit. A snapshot is taken when the study file is read, names
-the trials that it gives, and goes to the workers with them. So a result always comes from the code that it is filed
-under, and a worker need not see the file.
+Python keeps one module of each name, and does not notice edits. So a snapshot is taken when the study file is read. Its
+hash is part of the names of the saved trials, and it is sent to the workers with each trial. A result therefore always
+comes from the code that it is filed under, and a worker does not need access to the file.
 """
 
 import ast
@@ -37,7 +37,10 @@ class _Source(NamedTuple):
 
 @dataclass(frozen=True)
 class UserCode(MetaPathFinder):
-    """A module, and those beside it that it imports, directly or not. One in site-packages is imported as usual."""
+    """A snapshot of a module and of the modules beside it that it imports, directly or indirectly.
+
+    A package in site-packages is marked as `installed`. It is hashed in the same way, but imported as usual.
+    """
 
     sources: tuple[_Source, ...]
     installed: bool
@@ -51,16 +54,16 @@ class UserCode(MetaPathFinder):
             if sources := _gather(module, root, top if installed else None):
                 return cls(sources, installed)
         if top != "__main__" and top in sys.modules.keys() | {getattr(_spec(top), "name", None)}:
-            return cls((), True)  # compiled, or our own
+            return cls((), True)  # an extension module, or part of this package
         raise InputError(f"there is no {module.replace('.', '/')}.py in {folder}, and no such module is installed")
 
     def digest(self) -> str:
-        """Sum up the source, wherever it lies."""
+        """Return a hash of the source code, which does not depend on where the files are."""
         return digest([(source.name, source.text) for source in self.sources])
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        """Make these modules the ones that are imported, and turn their exceptions into errors with file and line."""
+        """Make imports use this snapshot, and turn its exceptions into an `InputError` with file and line."""
         try:
             with _lock, self._in_place():
                 yield
@@ -76,6 +79,7 @@ class UserCode(MetaPathFinder):
 
     @contextmanager
     def _in_place(self) -> Iterator[None]:
+        """Swap the snapshot's modules into `sys.modules`, and restore any of the same names afterwards."""
         if self.installed or self in sys.meta_path:
             yield
             return
@@ -90,8 +94,9 @@ class UserCode(MetaPathFinder):
             sys.modules.update(hidden)
 
     def _take_modules(self) -> dict[str, ModuleType]:
-        tops = tuple(f"{source.name}." for source in self.sources if "." not in source.name)
-        return {name: sys.modules.pop(name) for name in list(sys.modules) if f"{name}.".startswith(tops)}
+        """Remove from `sys.modules`, and return, every module whose name the snapshot also has, with its submodules."""
+        tops = {source.name for source in self.sources if "." not in source.name}
+        return {name: sys.modules.pop(name) for name in list(sys.modules) if name.partition(".")[0] in tops}
 
     def _place(self, error: BaseException) -> str | None:
         """Return the last line of the user's that an exception came through."""
@@ -108,11 +113,11 @@ class UserCode(MetaPathFinder):
 
 
 class _Failure(InputError):
-    """An exception of the user's code, with its place."""
+    """An exception from the user's code, whose message already names the file and the line."""
 
 
 class _Loader(SourceFileLoader):
-    """Compiled files are neither read nor written, since they can miss an edit that is made within a second."""
+    """Loads a module from the snapshot. It ignores bytecode files, which can miss an edit made within a second."""
 
     def __init__(self, source: _Source) -> None:
         super().__init__(source.name, str(source.path))
@@ -124,7 +129,7 @@ class _Loader(SourceFileLoader):
 
 @lru_cache(maxsize=16)
 def _modules_of(code: UserCode) -> dict[str, ModuleType]:
-    """Return the place where a snapshot's modules are kept between trials."""
+    """Return the dictionary in which a snapshot's imported modules are kept between trials."""
     return {}
 
 
@@ -170,7 +175,7 @@ def _gather(module: str, root: Path, within: str | None) -> tuple[_Source, ...]:
 
 
 def _imports(source: _Source) -> Iterator[str]:
-    """Yield every name that may be a module which this one imports. Faults are left for the import to report."""
+    """Yield every name that might be a module that this one imports. A syntax error is left to the import."""
     package = source.name if source.path.stem == "__init__" else source.name.rpartition(".")[0]
     try:
         nodes = list(ast.walk(ast.parse(source.text)))

@@ -1,4 +1,3 @@
-import csv
 import math
 import random
 from collections import Counter
@@ -22,6 +21,8 @@ from streamunits.errors import InputError
 from streamunits.evaluation import SegmentationScores
 from streamunits.lattice import count_vector, window_counts
 from streamunits.nmf import factorize
+from streamunits.studies import run_study
+from tests.studies.test_experiments import INFANTS, material
 
 WORDS = ["golabu", "tipedz", "mhk", "rynwx", "sfvc"]  # no two share a phone
 SEGMENTERS = {
@@ -204,7 +205,7 @@ class TestEverySegmenter:
         assert "".join(phone for word in learner.segment(Lattice.from_phones(line)) for phone in word.phones) == line
 
 
-def test_a_study_labels_the_segmenters_units(run, tmp_path):
+def test_a_study_labels_the_segmenters_units(tmp_path):
     rng = random.Random(0)
     lines = (" ".join(rng.choices(WORDS, k=rng.randint(1, 4))) for _ in range(300))
     (tmp_path / "corpus.txt").write_text("\n".join(lines))
@@ -212,9 +213,8 @@ def test_a_study_labels_the_segmenters_units(run, tmp_path):
         "trials = 1\ncorpus = { kind = 'transcript', file = 'corpus.txt' }\nhearing.form = 'phones'\n"
         "learners = { puddle = {}, dibs = {}, unigram = {} }"
     )
-    assert run("study", "study.toml", "--out", "out", "--data", ".", "--jobs", 1)[0] == 0
-    with (tmp_path / "out" / "summary.csv").open() as file:
-        found = {row["learner"]: float(row["mean"]) for row in csv.DictReader(file) if row["metric"] == "words_found"}
+    summary = run_study(tmp_path / "study.toml", tmp_path / "out", tmp_path, report=False)
+    found = {row.learner: row.mean for row in summary if row.metric == "words_found"}
     assert found == {"puddle": 100, "dibs": 100, "unigram": 100}
 
 
@@ -266,3 +266,28 @@ class TestWindows:
 def test_a_bad_setting_is_refused_by_name(kind, settings):
     with pytest.raises(InputError, match=f"^{next(iter(settings))} must be"):
         kind(**settings)
+
+
+def test_transitional_probabilities_by_hand():
+    forward, backward = (TransitionalProbability(way, 1e-9, vowels=["a"]) for way in (False, True))
+    for learner in (forward, backward):
+        for line in ("bada", "baka", "baka", "taka"):
+            learner.learn_one(Lattice.from_phones(line))
+    scores = [math.exp(learner.familiarity(Lattice.from_phones("bada"))) for learner in (forward, backward)]
+    assert scores == pytest.approx([1 / 3, 1])
+
+
+def test_the_unigram_segmenter_by_hand():
+    learner = Unigram()
+    for line in ("dog", "dog", "thedog"):
+        learner.learn_one(Lattice.from_phones(line))
+    assert math.exp(learner.familiarity(Lattice.from_phones("dogthe"))) == pytest.approx(3 / 7 * 1 / 7)
+
+
+@pytest.mark.parametrize("kind", [TransitionalProbability, Parser])
+def test_the_baselines_segment_the_infants_language(kind):
+    learner = kind(vowels=list("aiou"))
+    learner.learn_one(Lattice.from_phones(material(words=INFANTS, tokens=900).said[0].phones))
+    # It never heard a word follow itself, so it cannot have made a chunk of that.
+    words = learner.segment(Lattice.from_phones("golabu" * 3))
+    assert [("".join(word.phones), word.start) for word in words] == [("golabu", 0), ("golabu", 0.6), ("golabu", 1.2)]

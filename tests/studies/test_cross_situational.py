@@ -1,16 +1,12 @@
-"""Cross-situational studies, and their baselines."""
+"""Cross-situational studies."""
 
 import json
-import math
-import random
 import shutil
-from collections import Counter
 
 import numpy as np
 import pytest
 
 import streamunits as su
-from streamunits.baselines import Fazly, Kachergis, ProposeButVerify
 from streamunits.studies import fit, read_notes, run_study
 from tests import ROOT
 from tests.studies.test_experiments import table
@@ -28,59 +24,11 @@ COUNTER = """class Counter:
 """
 
 
-def heard(model, order):
-    for trial in order:
-        model.learn_one(su.Lattice.from_phones([own for word in trial for own in (word, "SIL")]), list(trial.upper()))
-    return model
-
-
-def meaning(model, word):
-    return model.meaning(su.Lattice.from_phones(word))
-
-
 def study(folder, text, **files):
     for name, own in {"study.toml": f"trials = 2\n{text}", "mine.py": COUNTER, **files}.items():
         (folder / name).write_text(own)
-    run_study(folder / "study.toml", folder / "out")
+    run_study(folder / "study.toml", folder / "out", report=False)
     return {(row["learner"], row["target"]): float(row["mean"]) for row in table(folder / "out" / "items.csv")}
-
-
-def test_fazly_by_hand():
-    # The first trial gives each of two words and the dummy a third of each thing.
-    known, dummy = (1 / 3 + 0.1) / (2 / 3 + 1), (1 / 3 + 0.1) / (2 / 3 + 1)
-    unseen = 0.1 / (2 / 3 + 1)
-    shares = {"A": 1 / 3 + known / (known + dummy + 0.1), "B": 1 / 3, "C": unseen / (2 * unseen + 0.1)}
-    expected = {thing: (own + 0.1) / (sum(shares.values()) + 1) for thing, own in shares.items()}
-    assert meaning(heard(Fazly(0.1, 10), ["ab", "ac"]), "a") == pytest.approx(expected)
-
-
-def test_kachergis_matches_a_plain_twin():
-    strengths = {}
-
-    def entropy(side, label):
-        own = [value for pair, value in strengths.items() if pair[side] == label]
-        return -sum(value / sum(own) * math.log(value / sum(own)) for value in own)
-
-    for number, trial in enumerate(ORDER, 1):
-        known = set("".join(ORDER[:number]))
-        strengths = {(word, thing): strengths.get((word, thing), 0.01) for word in known for thing in known}
-        pulls = {(w, t): strengths[w, t] * math.exp(2 * (entropy(0, w) + entropy(1, t))) for w in trial for t in trial}
-        strengths = {
-            pair: 0.9 * own + 0.3 * pulls.get(pair, 0) / sum(pulls.values()) for pair, own in strengths.items()
-        }
-    expected = {thing.upper(): strengths["c", thing] for thing in "abcd"}
-    assert meaning(heard(Kachergis(0.3, 2, 0.9), ORDER), "c") == pytest.approx(expected)
-
-
-def test_propose_but_verify_is_the_mean_of_simulated_learners():
-    rng, answers = random.Random(0), Counter()
-    for _ in range(20_000):
-        guess, recall = None, 0.0
-        for trial in (own for own in ORDER if "a" in own):
-            kept = rng.random() < recall and guess in trial
-            guess, recall = (guess, 0.9) if kept else (rng.choice(trial), 0.5)
-        answers[(guess if rng.random() < recall else rng.choice("abcd")).upper()] += 1 / 20_000
-    assert meaning(heard(ProposeButVerify(0.5, 0.9), ORDER), "a") == pytest.approx(answers, abs=0.01)
 
 
 def test_items_follow_luces_rule_among_the_things_on_offer(tmp_path):
@@ -125,7 +73,7 @@ def test_a_condition_gives_single_learners_their_settings_and_items_can_be_fitte
     assert (found["mine", "a"], found["other", "a"]) == pytest.approx((80 * 16 / 22 + 5, 50), abs=1e-3)
     rows = (f"one,{item},{found['mine', word]}\n" for item, word in enumerate("abcd", 1))
     (tmp_path / "people.csv").write_text("condition,item,accuracy\n" + "".join(rows))
-    best = fit(tmp_path / "study.toml", tmp_path / "people.csv", tmp_path / "fit")["other"]
+    best = fit(tmp_path / "study.toml", tmp_path / "people.csv", tmp_path / "fit", report=False)["other"]
     assert best["observations"] == 4 and best["settings"] == pytest.approx({"temperature": 0.5, "lapse": 0.2}, abs=0.02)
 
 
@@ -155,7 +103,7 @@ def test_an_unusable_order_is_refused(tmp_path, settings, cause):
 def test_human_predicts_kachergis_and_franks_items(corpora, tmp_path):
     text = (ROOT / "simulations" / "kachergis" / "study.toml").read_text("utf-8")
     (tmp_path / "study.toml").write_text(text.replace("trials = 2", 'trials = 1\nonly = ["human"]'))
-    run_study(tmp_path / "study.toml", tmp_path / "out", corpora)
+    run_study(tmp_path / "study.toml", tmp_path / "out", corpora, report=False)
     lines = (corpora / "people" / "cross-situational" / "conditions.jsonl").read_text().splitlines()
     people = np.concatenate([json.loads(line)["accuracy"] for line in lines])
     model = np.array([float(row["mean"]) / 100 for row in table(tmp_path / "out" / "items.csv")])

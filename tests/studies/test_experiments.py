@@ -1,23 +1,18 @@
 import csv
 import math
 import random
-from collections import Counter
 from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 import streamunits as su
-from streamunits.baselines import Parser, TransitionalProbability, Unigram
 from streamunits.evaluation import Agreement, SegmentationScores
 from streamunits.evaluation.segmentation import phone_times
-from streamunits.lattice.mishearing import mishear
 from streamunits.learner import Word
 from streamunits.studies import run_study
-from streamunits.studies.language import Language
+from streamunits.studies.corpus.language import Language
 
 SYLLABLES = [consonant + vowel for consonant in "bdgkpt" for vowel in "aiu"]
 SAFFRAN = ["ba bu pu", "bu pa da", "du ta ba", "pa tu bi", "pi da bu", "tu ti bu"]
@@ -40,54 +35,6 @@ def table(path):
         return list(csv.DictReader(file))
 
 
-@given(st.integers(0, 10**6), st.integers(3, 36), st.sampled_from(["equal", "zipfian"]))
-def test_a_fresh_language_keeps_to_its_design(seed, n_words, frequencies):
-    made = material(
-        seed,
-        syllables=SYLLABLES,
-        word_lengths=[2, 3, 4],
-        n_words=n_words,
-        tokens=600,
-        sentence=4,
-        frequencies=frequencies,
-    )
-    words = [word for said in made.said for word in said.words]
-    assert [len(word) for word in made.vocabulary] == [4 + 2 * (number % 3) for number in range(n_words)]
-    assert {(len(said.words), said.pause) for said in made.said} == {(4, 0.5)} and len(words) == 600
-    odds = np.array([1 / rank if frequencies == "zipfian" else 1 for rank in range(1, n_words + 1)])
-    assert sorted(Counter(words).values(), reverse=True) == pytest.approx(600 * odds / odds.sum(), abs=1)
-    assert odds[0] > odds.sum() / 2 or all(a != b for a, b in pairwise(words))
-    for target, foil in made.choices:
-        junctions = [a + b for a in made.vocabulary for b in made.vocabulary if a != b]
-        assert len(target.phones) == len(foil.phones) and target.words[0] in made.vocabulary
-        assert any(foil.words[0] in both for both in junctions) and foil.words[0] not in made.vocabulary
-
-
-def test_non_words_never_occur_and_matched_foils_occur_as_often_as_their_targets():
-    made = material(words=SAFFRAN, tokens=900, test={"foils": "non_words"})
-    [stream] = ("".join(said.words) for said in made.said)
-    assert not any(foil.words[0][at : at + 4] in stream for _, foil in made.choices for at in (0, 2))
-    made = material(words=INFANTS, tokens=270, frequencies=[1, 1, 2, 2], test={"foils": "matched", "targets": "rare"})
-    [stream] = ("".join(said.words) for said in made.said)
-    assert all(
-        stream.count(t.words[0]) == 45 == pytest.approx(stream.count(f.words[0]), abs=10) for t, f in made.choices
-    )
-
-
-def test_a_switch_is_unmarked_unless_it_is_cued():
-    design = {
-        "syllables": SYLLABLES,
-        "words": ["A B", "C D"],
-        "tokens": 20,
-        "then": {"words": ["B E", "F A"], "tokens": 10},
-    }
-    assert [len(said.words) for said in material(**design).said] == [30]
-    cued = material(**design, switch_pause=30, test={"language": 2})
-    assert [(len(said.words), said.pause) for said in cued.said] == [(20, 30), (10, 0)]
-    first, _, third, _ = cued.vocabulary
-    assert first[2:] == third[:2] and {target.words[0] for target, _ in cued.choices} == set(cued.said[1].words)
-
-
 @pytest.mark.parametrize(("words", "tokens", "least"), [(SAFFRAN, 1512, 5), (INFANTS, 180, 4)])
 def test_learn_reads_out_the_words_of_one_long_line(run, tmp_path, words, tokens, least):
     (tmp_path / "line.txt").write_text(" ".join(material(words=words, tokens=tokens).said[0].phones))
@@ -103,31 +50,6 @@ def test_a_long_line_of_characters_with_no_spaces_is_learned_too(run, tmp_path):
     assert len(su.Learner.load(tmp_path / "out").units()) == 4
 
 
-def test_transitional_probabilities_by_hand():
-    forward, backward = (TransitionalProbability(way, 1e-9, vowels=["a"]) for way in (False, True))
-    for learner in (forward, backward):
-        for line in ("bada", "baka", "baka", "taka"):
-            learner.learn_one(su.Lattice.from_phones(line))
-    scores = [math.exp(learner.familiarity(su.Lattice.from_phones("bada"))) for learner in (forward, backward)]
-    assert scores == pytest.approx([1 / 3, 1])
-
-
-def test_the_unigram_segmenter_by_hand():
-    learner = Unigram()
-    for line in ("dog", "dog", "thedog"):
-        learner.learn_one(su.Lattice.from_phones(line))
-    assert math.exp(learner.familiarity(su.Lattice.from_phones("dogthe"))) == pytest.approx(3 / 7 * 1 / 7)
-
-
-@pytest.mark.parametrize("kind", [TransitionalProbability, Parser])
-def test_the_baselines_segment_the_infants_language(kind):
-    learner = kind(vowels=list("aiou"))
-    learner.learn_one(su.Lattice.from_phones(material(words=INFANTS, tokens=900).said[0].phones))
-    # It never heard a word follow itself, so it cannot have made a chunk of that.
-    words = learner.segment(su.Lattice.from_phones("golabu" * 3))
-    assert [("".join(word.phones), word.start) for word in words] == [("golabu", 0), ("golabu", 0.6), ("golabu", 1.2)]
-
-
 def test_a_study_reports_agreement_effects_and_ages_of_acquisition(tmp_path):
     more = """learners.streamunits = {}
     measure.acquisition = true
@@ -136,7 +58,7 @@ def test_a_study_reports_agreement_effects_and_ages_of_acquisition(tmp_path):
     effects.up = { condition = "tokens=180", against = "tokens=8" }
     effects.chance = { condition = "tokens=180", against = 50, expect = "equal", margin = 5 }"""
     (tmp_path / "study.toml").write_text(STUDY + more)
-    means = {row[:3]: row.mean for row in run_study(tmp_path / "study.toml", tmp_path)}
+    means = {row[:3]: row.mean for row in run_study(tmp_path / "study.toml", tmp_path, report=False)}
     model = [means["forward", f"tokens={n}", "accuracy"] for n in (8, 30, 180)]
     whole, held_out = (row for row in table(tmp_path / "agreement.csv") if row["learner"] == "forward")
     assert float(whole["r"]) == pytest.approx(np.corrcoef(model, [55, 60, 80])[0, 1], abs=1e-3)
@@ -148,19 +70,6 @@ def test_a_study_reports_agreement_effects_and_ages_of_acquisition(tmp_path):
         and 0 < means["streamunits", "tokens=180", "acquired:golabu"] < 135
     )
     assert Agreement.of([2, 4, 6], [1, 2, 3]) == (3, 2, 1, 2)
-
-
-def test_simulated_lattices_are_calibrated():
-    rng, inventory = random.Random(0), list(map(str, range(40)))
-    seen = []
-    for phone in rng.choices(inventory, k=20_000):
-        lattice = mishear(su.Lattice.from_phones([phone]), 0.2, inventory, rng, rivals=True)
-        if len(lattice.node_seconds) == 2 and lattice.best_path():
-            seen += zip(lattice.posteriors, (lattice.phones[label] == phone for label in lattice.labels), strict=True)
-    posteriors, right = np.transpose(seen)
-    for low, high in pairwise([0, 0.05, 0.2, 0.6, 0.9, 1.01]):
-        inside = (low <= posteriors) & (posteriors < high)
-        assert right[inside].mean() == pytest.approx(posteriors[inside].mean(), abs=0.025)
 
 
 def test_segmentation_scores_by_hand_and_by_time():

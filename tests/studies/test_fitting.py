@@ -10,8 +10,8 @@ from scipy.special import expit
 
 from streamunits import InputError
 from streamunits.studies import fit, read_notes, run_study
-from streamunits.studies.fitting import read_people
-from streamunits.studies.fitting.people import Cell
+from streamunits.studies.fitting.people import Cell, read_people
+from streamunits.studies.fitting.space import Space
 from tests.studies.test_experiments import STUDY, table
 
 # A word that was heard n times has the advantage log(1 + n / half) over a foil.
@@ -57,10 +57,10 @@ def means(values):
     return "condition,accuracy\n" + "".join(f"n={n},{value}\n" for n, value in zip(TOKENS, values, strict=True))
 
 
-def fitted(folder, people, tables, out="out", **options):
+def fitted(folder, people, tables, out="out", report=False, **options):
     for name, text in {"mine.py": MODEL, "study.toml": f"{DESIGN}[fit]\n{tables}", "people.csv": people}.items():
         (folder / name).write_text(text)
-    return fit(folder / "study.toml", folder / "people.csv", folder / out, **options)
+    return fit(folder / "study.toml", folder / "people.csv", folder / out, report=report, **options)
 
 
 def choices(chance, n_participants, header="participant,condition,item,correct", items=("1", "2")):
@@ -141,7 +141,7 @@ def test_nothing_that_is_held_out_reaches_its_own_prediction(tmp_path):
 
 def test_the_model_that_made_the_data_wins_on_any_number_of_workers(tmp_path):
     people, _ = choices(chances(3, 1), 40)
-    found = fitted(tmp_path, people, "flat = {}\nmine.half = [1, 3, 9]")
+    found = fitted(tmp_path, people, "flat = {}\nmine.half = [1, 3, 9]", report=True)
     assert found == fitted(tmp_path, people, "flat = {}\nmine.half = [1, 3, 9]", "two", jobs=2)
     mine, flat = table(tmp_path / "out" / "comparison.csv")
     assert (mine["learner"], mine["parameters"], flat["parameters"]) == ("mine", "2", "1")
@@ -167,12 +167,12 @@ def test_listed_values_recover_the_settings_that_made_the_data(tmp_path):
     (tmp_path / "truth.toml").write_text(STUDY.replace("vowels", "smoothing = 5, temperature = 2, vowels"))
     rows = [
         f"{row.condition};{row.mean}".replace(".", ",")
-        for row in run_study(tmp_path / "truth.toml", tmp_path / "truth")
+        for row in run_study(tmp_path / "truth.toml", tmp_path / "truth", report=False)
         if row.metric == "accuracy"
     ]
     (tmp_path / "people.csv").write_text("\ufeffCondition;Accuracy\r\n" + "\r\n".join(rows), "utf-8")
     (tmp_path / "study.toml").write_text(STUDY + "fit.forward.smoothing = [0.2, 5, 50]")
-    best = fit(tmp_path / "study.toml", tmp_path / "people.csv", tmp_path / "out")["forward"]
+    best = fit(tmp_path / "study.toml", tmp_path / "people.csv", tmp_path / "out", report=False)["forward"]
     assert best["settings"] == {"smoothing": 5, "temperature": pytest.approx(2, rel=0.01)} and best["rms_error"] < 0.05
     assert table(tmp_path / "out" / "fit.csv")[0]["learner"] == "forward: smoothing=5"
 
@@ -227,3 +227,11 @@ def test_an_unclear_file_of_peoples_results_is_refused(tmp_path, text, cause):
     (tmp_path / "people.csv").write_text(text)
     with pytest.raises(InputError, match=cause):
         read_people(tmp_path / "people.csv")
+
+
+def test_the_design_covers_each_range_evenly_and_is_the_same_for_every_search():
+    space = Space.read({"a": {"low": 0, "high": 16}, "b": {"low": -16, "high": 0}}, "")
+    a, b = zip(*(point.values for point in space.design()), strict=True)
+    assert sorted(a) == pytest.approx(np.arange(16) + 0.5) and sorted(b) == pytest.approx(np.arange(16) - 15.5)
+    space.design().clear()
+    assert [point.values for point in space.design()] == list(zip(a, b, strict=True))

@@ -9,6 +9,10 @@ from scipy.special import expit
 
 from streamunits import InputError
 from streamunits.studies import read_notes, run_study
+from streamunits.studies.running import complete_study
+from streamunits.studies.scheduling import TrialRunner
+from streamunits.studies.study_file import Study
+from streamunits.studies.workers import Workers
 from tests.pages import Page
 from tests.studies.test_experiments import table
 
@@ -29,14 +33,21 @@ class Counter:
 MINE = 'learners.mine.kind = "mine:Counter"\n'
 
 
-def study(folder, text=MINE, files=None, **options):
-    """Write the files, run the study, and return each learner's accuracy in each condition."""
-    for name, source in {"study.toml": STUDY + text, **(files or {})}.items():
+def write(folder, text, files):
+    for name, source in {"study.toml": STUDY + text, **files}.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(source)
         os.utime(folder / name, (1e9, 1e9))  # as if edited within one second
-    summary = run_study(folder / "study.toml", folder / "out", **options)
+
+
+def accuracies(summary):
     return {row[:2]: row.mean for row in summary if row.metric == "accuracy"}
+
+
+def study(folder, text=MINE, files=None, report=False, **options):
+    """Write the files, run the study, and return each learner's accuracy in each condition."""
+    write(folder, text, files or {})
+    return accuracies(run_study(folder / "study.toml", folder / "out", report=report, **options))
 
 
 def percent(advantage):
@@ -83,15 +94,20 @@ def test_an_edit_reruns_its_own_trials_and_no_others(tmp_path, jobs):
     lazy = COUNTER.replace("return self.gain", "from parts.scale import GAIN\n        return GAIN")
     files = {"mine.py": lazy, "parts/scale.py": "GAIN = 1", "parts/unused.py": "", "theirs.py": COUNTER}
     text = MINE + 'learners.theirs.kind = "theirs:Counter"\nlearners.parser = {}'
-    for change, advantage, n_kept in [
+    steps = [
         ({}, 1, 6),
         ({"parts/unused.py": "GAIN = 5"}, 1, 6),
         ({"parts/scale.py": "GAIN = 2"}, 2, 8),
         ({"mine.py": lazy.replace("0.1", "0.2")}, 4, 10),
-    ]:
-        files |= change
-        assert study(tmp_path, text, files, jobs=jobs)["mine", "all"] == percent(advantage)
-        assert len(list((tmp_path / "out" / "trials").iterdir())) == n_kept
+    ]
+    with Workers(jobs) as workers:  # the same workers must notice each edit
+        for change, advantage, n_kept in steps:
+            write(tmp_path, text, files := files | change)
+            runner = TrialRunner(Study(tmp_path / "study.toml"), tmp_path / "out", workers)
+            assert accuracies(complete_study(runner, overwrite=False, report=False))["mine", "all"] == percent(
+                advantage
+            )
+            assert len(list((tmp_path / "out" / "trials").iterdir())) == n_kept
     assert not {"mine", "parts"} & sys.modules.keys() and not list(tmp_path.rglob("__pycache__"))
 
 
@@ -147,7 +163,8 @@ def test_a_fault_is_reported_with_its_place(tmp_path, text, source, cause):
 
 
 def test_an_exception_in_a_worker_reaches_the_command_line(run):
-    Path("mine.py").write_text(COUNTER.replace("self.gain * 0.1", "1 / 0"))
+    only_in_a_worker = f"1 / (os.getpid() == {os.getpid()})"
+    Path("mine.py").write_text(COUNTER.replace("import math", "import os").replace("self.gain * 0.1", only_in_a_worker))
     Path("study.toml").write_text(STUDY + MINE)
     status, errors = run("study", "study.toml", "--out", "out", "--jobs", 2)
     assert status == 1 and "mine.py, line 8: ZeroDivisionError" in errors and "Traceback" not in errors
@@ -176,9 +193,14 @@ class Lister(Deaf):
     assert "Deaf: no accuracy, since Deaf has no familiarity(lattice)." in notes
     assert "Lister: no segmentation scores or word_error_rate, since Lister has no segment(lattice)." in notes
     assert not [note for note in notes if note.startswith("Counter: no accuracy")]
-    assert all(note in Page(tmp_path / "out" / "report.html").text for note in notes)
 
     words = [row for row in table(tmp_path / "out" / "acquisition.csv") if row["trial"] == "1"]
     assert {row["learner"] for row in words} == {"Cutter", "Lister", "batch"} and len(words) == 9
     listed = [list(row.values())[5:] for row in words if row["learner"] == "Lister"]
     assert listed[:2] == [["4", "10", "1.0", "1"], ["4", "10", "2.0", "1"]]  # length, tokens, seconds, tokens then
+
+
+def test_the_report_has_the_notes(tmp_path):
+    study(tmp_path, MINE, {"mine.py": COUNTER}, report=True)
+    notes = read_notes(tmp_path / "out")
+    assert notes and all(note in Page(tmp_path / "out" / "report.html").text for note in notes)

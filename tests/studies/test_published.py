@@ -10,11 +10,13 @@ from scipy.special import expit
 from streamunits import InputError
 from streamunits.studies import run_study
 from streamunits.studies.comparisons import verdict
-from streamunits.studies.file import Effect, Study
-from streamunits.studies.language import Language
-from streamunits.studies.published import Published
-from streamunits.studies.running import take_tests
-from streamunits.studies.settings import Places
+from streamunits.studies.conditions import Effect
+from streamunits.studies.corpus.language import Language
+from streamunits.studies.corpus.published import Published
+from streamunits.studies.paths import Places
+from streamunits.studies.scheduling import TrialRunner
+from streamunits.studies.study_file import Study
+from streamunits.studies.workers import Workers
 from tests.studies.test_experiments import INFANTS, table
 
 SPELLING = {"a": "ba", "b": "di", "c": "ku", "d": "to", "e": "pe", "f": "mo"}
@@ -38,6 +40,10 @@ conditions.two = { measure.exposures = [1, 4], corpus.pause = 0.1 }
 def material(folder, edition=0, **settings):
     places = Places(folder, folder, None, str(random.random()))
     return Published(kind="published", **settings).material(places, random.Random(0), edition)
+
+
+def take_tests(study, conditions, learners, folder):
+    return TrialRunner(study, folder / "out", Workers(), folder).take_tests(conditions, learners)
 
 
 def pairs(made):
@@ -122,13 +128,13 @@ def test_the_authors_files_have_the_published_designs(corpora):
 
 def test_advantages_are_those_of_each_trials_set_and_items_csv_is_their_mean(listed, tmp_path):
     learners = {"as is": ("forward", {}), "smooth": ("forward", {"smoothing": 50}), "deaf": ("shuffled", {})}
-    found = take_tests(listed, {"one", "two, utterances=1"}, learners, tmp_path / "out", tmp_path)
+    found = take_tests(listed, {"one", "two, utterances=1"}, learners, tmp_path)
     own = np.where(found["as is"]["one"].taken, found["as is"]["one"].advantages[..., 0], np.nan)
     assert found["deaf"] == {} and found["smooth"].keys() == {"one", "two, utterances=1"}
     assert np.isnan(own).tolist() == [[False, False], [False, True], [False, False]]
     assert own[0, 0] == own[2, 0] != own[1, 0] and 0 < found["smooth"]["one"].advantages[0, 0, 0] < own[0, 0]
 
-    run_study(listed, tmp_path / "out", tmp_path)
+    run_study(listed, tmp_path / "out", tmp_path, report=False)
     first, second = (row for row in table(tmp_path / "out" / "items.csv") if row["condition"] == "one")
     assert list(first) == ["learner", "condition", "item", "mean", "low", "high", "target", "foil"]
     assert [(row["item"], row["target"], row["foil"]) for row in (first, second)] == [
@@ -142,7 +148,7 @@ def test_advantages_are_those_of_each_trials_set_and_items_csv_is_their_mean(lis
 
 def test_advantages_are_kept_until_the_stimuli_change(listed, tmp_path):
     def run():
-        found = take_tests(listed, {"one"}, {"a": ("forward", {})}, tmp_path / "out", tmp_path)
+        found = take_tests(listed, {"one"}, {"a": ("forward", {})}, tmp_path)
         return found["a"]["one"].advantages[0, 0, 0], {
             path: path.stat().st_mtime_ns for path in (tmp_path / "out/trials").iterdir()
         }

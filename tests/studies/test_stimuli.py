@@ -46,7 +46,7 @@ class Lab:
         """Return the means by condition and metric. `learned` and `tested` then have the phones, times and weights."""
         head = f'trials = {trials}\nlearners.mine.kind = "mine:Recorder"\n{more}\n[corpus]\nkind = "{kind}"\n'
         self.write({"study.toml": head + corpus, "learned": "", "tested": ""})
-        summary = run_study(self.folder / "study.toml", self.folder / "out", self.folder)
+        summary = run_study(self.folder / "study.toml", self.folder / "out", self.folder, report=False)
         self.learned, self.tested = (
             list(map(json.loads, (self.folder / name).read_text().splitlines())) for name in ("learned", "tested")
         )

@@ -1,27 +1,26 @@
-import csv
-import random
+import os
 import shutil
 import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
 import scipy.stats
 import soundfile
 
-from streamunits import InputError, Lattice
+from streamunits import InputError
 from streamunits.corpora import read_input
-from streamunits.evaluation.phone_errors import edit_distance
 from streamunits.formats.lexicon import DATA
-from streamunits.lattice.mishearing import mishear
-from streamunits.stimuli.strings import fsdd_strings
-from streamunits.stimuli.synthesis import Speech
 from streamunits.studies import run_study
-from streamunits.studies.file import Study
+from streamunits.studies.outcomes import Outcome
+from streamunits.studies.study_file import Study
 from tests import ROOT
 from tests.pages import Page
+from tests.studies.test_experiments import table
+from tests.test_docs import desk, examples  # noqa: F401
 
 PHONES = """
 title = "<b>Digits</b>"
@@ -42,39 +41,65 @@ noisy = { hearing.misheard = 0.1 }
 [published.Paper]
 labelling_errors = { "utterances=10" = 7.25 }
 """
-SPEECH = f"""
+SHORT = PHONES.replace("[10, 120]", "[5, 15]")
+TEACHER = """import pathlib, streamunits
+class Mine(streamunits.Learner):
+    def learn_one(self, lattice):
+        with open(pathlib.Path(__file__).with_name("learned"), "a") as file:
+            print(lattice.log_weights.sum(), file=file)
+        super().learn_one(lattice)
+"""
+SPEECH = """
 trials = 2
 [corpus]
 kind = "recorded"
-folder = "{DATA / "demo"}"
+folder = "{folder}"
 [measure]
-exposures = [12]
+exposures = [4]
 """
 
 
 @pytest.fixture
 def study(tmp_path):
-    def run(text, out="out", **options):
+    def run(text, out="out", report=False, **options):
         (tmp_path / "study.toml").write_text(text, "utf-8")
-        return {row[:3]: row.mean for row in run_study(tmp_path / "study.toml", tmp_path / out, **options)}
+        summary = run_study(tmp_path / "study.toml", tmp_path / out, report=report, **options)
+        return {row[:3]: row.mean for row in summary}
 
     return run
 
 
-def table(path):
-    with path.open(encoding="utf-8", newline="") as file:
-        return list(csv.DictReader(file))
+@pytest.fixture(scope="module")
+def reported(tmp_path_factory):
+    """The folder of the study `PHONES`, with its report. A figure of the user's was there before."""
+    folder = tmp_path_factory.mktemp("reported")
+    (folder / "out" / "figures").mkdir(parents=True)
+    (folder / "out" / "figures" / "mine.pdf").write_text("mine")
+    (folder / "study.toml").write_text(PHONES, "utf-8")
+    run_study(folder / "study.toml", folder / "out")
+    return folder / "out"
+
+
+@pytest.fixture
+def speech(tmp_path, clips):
+    """A study of the demo's first few recordings."""
+    (folder := tmp_path / "speech").mkdir()
+    for said, samples in clips[:12]:
+        soundfile.write(folder / f"{said.id}.wav", samples, 16_000)
+    (folder / "wav.scp").write_text("".join(f"{said.id} {said.id}.wav\n" for said, _ in clips[:12]))
+    shutil.copy(DATA / "demo" / "text", folder)
+    return SPEECH.format(folder=folder.as_posix())
 
 
 def tables(folder):
     return [(folder / name).read_bytes() for name in ("results.csv", "summary.csv")]
 
 
-def test_the_summary_is_the_trials_means_and_intervals_and_text_stays_text(study, tmp_path):
-    means = study(PHONES)
+def test_the_summary_is_the_trials_means_and_intervals_and_text_stays_text(reported):
+    results, summary = table(reported / "results.csv"), table(reported / "summary.csv")
+    means = {tuple(row.values())[:3]: float(row["mean"]) for row in summary}
     assert means["streamunits", "clean, utterances=120", "labelling_errors"] == 0
     assert means["streamunits", "noisy, utterances=10", "labelling_errors"] > 1
-    results, summary = table(tmp_path / "out" / "results.csv"), table(tmp_path / "out" / "summary.csv")
     assert list(summary[0]) == ["learner", "condition", "metric", "mean", "low", "high", "trials"]
     assert {row["learner"] for row in summary} == {"streamunits", "'=batch $"}
     for row in summary:
@@ -82,7 +107,7 @@ def test_the_summary_is_the_trials_means_and_intervals_and_text_stays_text(study
         interval = scipy.stats.t.interval(0.95, 3, np.mean(values), scipy.stats.sem(values) + 1e-12)
         interval = np.clip(interval, 0, 100 if "found" in row["metric"] else 1 if "fscore" in row["metric"] else None)
         assert [float(row[key]) for key in list(row)[3:]] == pytest.approx([np.mean(values), *interval, 4], abs=1e-4)
-    page = Page(tmp_path / "out" / "report.html")
+    page = Page(reported / "report.html")
     assert "<b>Digits</b>" in page.text and "=batch $" in page.text and "7.25" in page.text
     assert "svg" in page.tags and "b" not in page.tags and all(link.startswith("#") for link in page.links)
 
@@ -90,7 +115,7 @@ def test_the_summary_is_the_trials_means_and_intervals_and_text_stays_text(study
 @pytest.mark.extras
 def test_results_are_the_same_on_one_worker_two_and_a_cluster(study, tmp_path):
     distributed = pytest.importorskip("distributed", reason="needs the cluster extra")
-    text = PHONES + '[conditions.speech]\ntrials = 2\nmeasure.exposures = [12]\nhearing.form = "lattice"\n'
+    text = SHORT + '[conditions.speech]\ntrials = 2\nmeasure.exposures = [12]\nhearing.form = "lattice"\n'
     text += f'corpus = {{ kind = "recorded", folder = "{DATA / "demo"}" }}\n'
     study(text, "one"), study(text, "two", jobs=2)
     with distributed.LocalCluster(
@@ -103,26 +128,29 @@ def test_results_are_the_same_on_one_worker_two_and_a_cluster(study, tmp_path):
 
 
 def test_finished_trials_survive_a_kill_and_changed_ones_are_run_again(study, tmp_path):
-    text, kept = PHONES.replace("trials = 4", "trials = 12"), tmp_path / "out" / "trials"
+    text, kept = SHORT.replace("trials = 4", "trials = 12"), tmp_path / "out" / "trials"
     study(text, "unbroken")
     command = [sys.executable, "-m", "streamunits", "study", tmp_path / "study.toml", "--out", tmp_path / "out"]
-    with subprocess.Popen([*command, "--jobs", "1"]) as process:
-        while len(list(kept.glob("*.json"))) < 4 and process.poll() is None:
+    with subprocess.Popen([*command, "--jobs", "2"], start_new_session=True) as process:
+        while len(list(kept.glob("*.json"))) < 6 and process.poll() is None:
             time.sleep(0.01)
-        process.kill()
-    earlier = {path: path.stat().st_mtime_ns for path in kept.glob("*.json")}
+        os.killpg(process.pid, signal.SIGKILL)
+    earlier = {path: path.stat().st_mtime_ns for path in kept.glob("*.json") if Outcome.load(path)}
     assert process.returncode == -signal.SIGKILL and 4 <= len(earlier) < 48
     study(text)
     assert tables(tmp_path / "out") == tables(tmp_path / "unbroken")
     assert earlier == {path: path.stat().st_mtime_ns for path in earlier}
+    (damaged := min(earlier)).write_bytes(damaged.read_bytes()[:20])
+    study(text)
+    assert tables(tmp_path / "out") == tables(tmp_path / "unbroken")
     study(text.replace("misheard = 0.1", "misheard = 0.3"))
     assert len(list(kept.glob("*.json"))) == 72
 
 
-def test_a_pool_is_decoded_once_and_a_stream_for_each_trial(study, tmp_path):
-    study(SPEECH + "words = true\n", "streamed")
+def test_a_pool_is_decoded_once_and_a_stream_for_each_trial(study, speech, tmp_path):
+    study(speech + "words = true\n", "streamed")
     assert not (tmp_path / "streamed" / "cache").exists()
-    study(SPEECH + "[hearing]\npool = true\n[conditions]\nlattice = {}\npath.hearing.form = 'best_path'")
+    study(speech + "[hearing]\npool = true\n[conditions]\nlattice = {}\npath.hearing.form = 'best_path'")
     [pool] = (tmp_path / "out" / "cache" / "pools").iterdir()
     first, written = tables(tmp_path / "out"), pool.stat().st_mtime_ns
     shutil.rmtree(tmp_path / "out" / "trials")
@@ -139,10 +167,8 @@ def test_every_baseline_finds_words_and_the_shuffled_control_does_not(study):
     assert errors.pop("shuffled") >= 9 and errors["batch"] <= 1 and max(errors.values()) <= 5
 
 
-def test_each_figure_is_a_pdf_beside_its_numbers_and_a_users_figure_is_kept(study, tmp_path):
-    (figures := tmp_path / "out" / "figures").mkdir(parents=True)
-    (figures / "mine.pdf").write_text("mine")
-    study(short := PHONES.replace("trials = 4", "trials = 1"))
+def test_each_figure_is_a_pdf_beside_its_numbers_and_a_users_figure_is_kept(reported, study, tmp_path):
+    figures = shutil.copytree(reported, tmp_path / "out") / "figures"
     drawn = {path.stem for path in figures.glob("*.pdf") if path.read_bytes().startswith(b"%PDF")}
     assert drawn == {path.stem for path in figures.glob("*.csv")} and (figures / "mine.pdf").exists()
     assert len(drawn) == (tmp_path / "out" / "report.html").read_text("utf-8").count("<svg") > 4
@@ -150,12 +176,56 @@ def test_each_figure_is_a_pdf_beside_its_numbers_and_a_users_figure_is_kept(stud
     assert [row for row in table(figures / "labelling_errors.csv") if row["learner"] != "Paper"] == rows
     (figures / "units.pdf").write_text("retouched")
     with pytest.raises(InputError, match=r"units\.pdf"):
-        study(short)
+        study(PHONES, report=True)
+
+
+def test_a_study_with_no_report_leaves_no_older_report_behind(reported, study, tmp_path):
+    out = shutil.copytree(reported, tmp_path / "out")
+    study(PHONES)
+    assert tables(out) == tables(reported) and not (out / "report.html").exists()
+    assert [path.name for path in (out / "figures").iterdir()] == ["mine.pdf"]
+
+
+def test_a_learner_that_teaches_its_recogniser_learns_each_utterance_once(study, speech, tmp_path):
+    (tmp_path / "mine.py").write_text(TEACHER)
+    text = (
+        speech.replace("trials = 2", "trials = 1").replace("[4]", "[4, 12]") + '[learners.mine]\nkind = "mine:Mine"\n'
+    )
+    # Even an empty prior exposure makes a copy of the learner teach the recogniser beforehand.
+    text += '[conditions]\nalone = {}\ncopied.prior = { kind = "strings", utterances = 0, voices = ["flite:slt"] }'
+    means = study(text)
+    alone, copied = (
+        {
+            (condition.removeprefix(name), metric): mean
+            for (_, condition, metric), mean in means.items()
+            if name in condition
+        }
+        for name in ("alone", "copied")
+    )
+    learned = (tmp_path / "learned").read_text().splitlines()
+    assert alone == copied and len(learned) >= 36 and learned == 3 * learned[: len(learned) // 3]
+
+
+def test_an_edited_lexicon_reruns_the_trials(study, tmp_path):
+    text = """trials = 2
+    corpus = { kind = "strings", words = ["dax"], lexicon = "lexicon.txt", utterances = 5, fresh = true }
+    hearing.form = "phones"
+    learners.unigram = {}"""
+    for phones in ("D AE K S", "D AA K S"):
+        (tmp_path / "lexicon.txt").write_text(f"dax {phones}")
+        study(text)
+        assert {row["phones"] for row in table(tmp_path / "out" / "acquisition.csv")} == {phones}
+
+
+def test_the_manuals_study_files_run(desk):  # noqa: F811
+    for text in examples("docs/studies.md", "toml"):
+        Path(name := text.split()[1]).write_text(text, "utf-8")
+        assert run_study(name, Path(name).stem, report=False)
 
 
 def test_an_open_vocabulary_is_reported_by_frequency_and_length(study, tmp_path):
     text = "trials = 2\ncorpus = { kind = 'strings', words = 20, utterances = 300 }\nhearing.form = 'phones'\n"
-    study(text + "learners.unigram = {}\nconditions = { closed = {}, open.corpus.words = 150 }")
+    study(text + "learners.unigram = {}\nconditions = { closed = {}, open.corpus.words = 150 }", report=True)
     figures = tmp_path / "out" / "figures"
     for name, conditions in {"labelling_errors": {"closed"}, "token_fscore": {"open"}}.items():
         assert {row["condition"] for row in table(figures / f"{name}.csv")} == conditions
@@ -210,7 +280,7 @@ def test_a_faulty_study_is_refused_before_any_work(study, tmp_path, change, caus
 
 
 def test_another_runs_results_are_not_overwritten(study):
-    short = PHONES.replace("trials = 4", "trials = 1")
+    short = SHORT.replace("trials = 4", "trials = 1")
     study(short)
     with pytest.raises(InputError, match="already holds"):
         study(short.replace("Digits", "Numbers"))
@@ -222,44 +292,9 @@ def test_the_projects_own_studies_can_be_read(path):
     assert Study(path).conditions
 
 
-def test_phones_are_misheard_at_the_stated_rates():
-    rng, inventory = random.Random(0), list(map(str, range(40)))
-    said = rng.choices(inventory, k=4000)
-    heard = mishear(Lattice.from_phones(said), 0.2, inventory, rng).best_path()
-    assert edit_distance(heard, [[said]]).rate == pytest.approx(0.2, abs=0.02) and abs(len(heard) - 4000) < 50
-
-
-def test_fsdd_strings_use_each_clip_once_and_one_speaker_at_a_time(tmp_path):
-    for name in (f"{digit}_{speaker}_{take}.wav" for digit in range(10) for speaker in "ab" for take in range(3)):
-        (tmp_path / name).touch()
-    strings = fsdd_strings(tmp_path, [2, 3], random.Random(0))
-    clips = [
-        (said.speaker, word, clip.id) for said in strings for word, clip in zip(said.words, said.sounds, strict=True)
-    ]
-    assert 56 <= len(clips) == len(set(clips)) and all(f"_{speaker}_" in name for speaker, _, name in clips)
-    assert {word for _, word, name in clips if name[0] == "0"} == {"zero"}
-
-
 def test_ti_digits_names_give_words_and_speakers(tmp_path):
     folder = tmp_path / "TIDIGITS" / "TRAIN" / "WOMAN" / "AC"
     folder.mkdir(parents=True)
     soundfile.write(folder / "1OZ9A.WAV", np.zeros(2000), 20_000, format="NIST")
     [said] = read_input(tmp_path)
     assert (said.words, said.speaker, said.audio().seconds) == (("one", "oh", "zero", "nine"), "woman-ac", 0.1)
-
-
-@pytest.mark.parametrize("voice", ["flite:rms", pytest.param("piper:en_US-john-medium", marks=pytest.mark.extras)])
-def test_synthetic_speech_is_repeatable_and_follows_its_speed(voice):
-    if voice.startswith("piper"):
-        pytest.importorskip("piper", reason="needs the synthesis extra")
-    elif not shutil.which("flite"):
-        pytest.skip("needs the program flite")
-    plain, again, slow, high = (Speech("seven three nine", voice, *way).samples() for way in ((), (), (0.7,), (1, 1.1)))
-    np.testing.assert_array_equal(plain, again)
-    assert len(slow) > 1.15 * len(plain) and len(high) == pytest.approx(len(plain), rel=0.1)
-
-
-@pytest.mark.parametrize("voice", ["rms", "flite:http://localhost/voice"])
-def test_an_unknown_voice_is_refused(voice):
-    with pytest.raises(InputError, match="voice"):
-        Speech("one", voice).samples()

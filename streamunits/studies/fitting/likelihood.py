@@ -15,15 +15,15 @@ from scipy.stats import chi2
 
 from streamunits.errors import InputError
 from streamunits.kernels import Array
-from streamunits.studies.file import Effect
+from streamunits.studies.conditions import Effect
 from streamunits.studies.fitting.people import Cell, People
-from streamunits.studies.items import ItemScores
+from streamunits.studies.item_results import ItemScores
 
 _LEAST_CHANCE = 1e-9
 _LEAST_VARIANCE = 1e-4  # of the means, in squared points; a perfect fit would otherwise be infinitely likely
 
 
-def items_of(cell: Cell, scores: ItemScores) -> Array:
+def items_in_cell(cell: Cell, scores: ItemScores) -> Array:
     """Return which of the (trials, items) belong to a cell. A file may be named without its folder or its suffix."""
     chosen = scores.taken
     if cell.item:
@@ -48,7 +48,10 @@ def items_of(cell: Cell, scores: ItemScores) -> Array:
 
 @dataclass(frozen=True)
 class Observations:
-    """People's results. Chances are given for all the `cells`, along their last axis, even for those not in use."""
+    """People's results, as arrays over the `cells`.
+
+    The methods take `chances`, the predicted probabilities of the target, with all the cells along the last axis.
+    """
 
     cells: list[Cell]
     observed: Array  # for each cell, in percent
@@ -72,7 +75,7 @@ class Observations:
         return cls(list(places), 100 * right / np.maximum(wrong + right, 1), wrong + right, choices, list(effects))
 
     def within(self, conditions: Collection[str]) -> Self:
-        """Keep what was observed in these conditions alone."""
+        """Return the observations of these conditions alone."""
         effects = [
             own
             for own in self.effects

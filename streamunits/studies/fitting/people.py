@@ -19,7 +19,7 @@ _WHOLE = re.compile(r"(\d{1,9})(?:[.,]0*)?")  # pandas writes whole numbers as 1
 
 
 class Cell(NamedTuple):
-    """What one prediction is for: a whole condition, or one of its items, which is known by number or by name."""
+    """The unit of prediction: a whole condition, or one of its items, identified by number or by name."""
 
     condition: str
     item: int | None = None
@@ -28,7 +28,7 @@ class Cell(NamedTuple):
 
 
 class People(NamedTuple):
-    """One of `means` and `choices` is empty."""
+    """People's results: either `means` or single `choices`, with the other empty."""
 
     means: dict[Cell, float]  # in percent
     choices: Counter[tuple[str, Cell, bool]]  # by participant, cell and whether the target was chosen
@@ -95,7 +95,7 @@ def _percent(text: str, where: str) -> float:
 
 
 def _cell(condition: str, row: dict[str, str], where: str) -> Cell:
-    """Names say more than a number, which may stand for another pair in each list of a counterbalanced design."""
+    """Identify a row's cell. Names are preferred, since a number may mean another pair in each counterbalanced list."""
     if row.get("target") or row.get("foil") or not row.get("item"):
         return Cell(condition, None, row.get("target", ""), row.get("foil", ""))
     if not ((whole := _WHOLE.fullmatch(row["item"])) and int(whole[1])):

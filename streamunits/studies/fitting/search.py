@@ -1,7 +1,7 @@
-"""Search one learner's settings for those that make some observations likeliest.
+"""Search for the settings of one learner that maximise the likelihood of some observations.
 
-The search simulates a design that covers the ranges, and then, round by round, the emulator's best point. It ends with
-the best point that was really simulated.
+The search first simulates a design that covers the ranges. In each later round it simulates the emulator's best point.
+The result is the best point that was actually simulated.
 """
 
 from dataclasses import dataclass, field
@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from streamunits.kernels import Array
-from streamunits.studies.file import Settings
+from streamunits.studies.fitting.emulator import Emulator, Predictions
 from streamunits.studies.fitting.likelihood import Observations
 from streamunits.studies.fitting.space import Point, Space
-from streamunits.studies.fitting.surface import Predictions, Surface
+from streamunits.studies.sections import Settings
 
 
 class Estimate(NamedTuple):
@@ -28,9 +28,10 @@ class Estimate(NamedTuple):
 
 @dataclass
 class Search:
-    """Searches of one learner share the `simulated`, but each looks only at the `points` that it asked for itself.
+    """One search of a learner's settings, on all the observations or on those of one fold.
 
-    So nothing that is held out of a search can steer it.
+    A learner's searches share the `simulated` predictions, but each uses only the `points` that it proposed itself.
+    Held-out observations therefore cannot influence it.
     """
 
     space: Space
@@ -39,11 +40,11 @@ class Search:
     points: list[Point] = field(default_factory=list)
 
     def propose(self) -> None:
-        """Add the design to the points, or later the emulator's best point, if that is new."""
+        """Add points to simulate: the initial design on the first call, and later the emulator's best point."""
         if not self.points:
             self.points = self.space.design()
         elif self.space.ranges:
-            peaks = {number: own.maximise(self.seen) for number, own in self._surfaces().items()}
+            peaks = {number: own.maximise(self.seen) for number, own in self._emulators().items()}
             best = max(peaks, key=lambda number: peaks[number][0])
             if (point := self.space.point(best, peaks[best][1][: len(self.space.ranges)])) not in self.points:
                 self.points.append(point)
@@ -52,23 +53,23 @@ class Search:
         """Return an estimate for each of its points, the likeliest first."""
         estimates = []
         for point in self.points:
-            surface = Surface(self.space, [self.simulated[point]])
-            log_likelihood, position = surface.maximise(self.seen)
+            emulator = Emulator(self.space, [self.simulated[point]])
+            log_likelihood, position = emulator.maximise(self.seen)
             places = zip(self.space.rule().items(), position, strict=True)
             rule = {name: own.rounded(place, 2000) for (name, own), place in places}
-            estimates.append(Estimate(point, rule, surface.chances(position[None])[0], log_likelihood))
+            estimates.append(Estimate(point, rule, emulator.chances(position[None])[0], log_likelihood))
         return sorted(estimates, key=lambda estimate: -estimate.log_likelihood)
 
     def settings(self, estimate: Estimate) -> Settings:
-        """Return all that was fitted, as a study file would give it."""
+        """Return the fitted settings, including those of the choice rule, as a study file would give them."""
         return self.space.settings(estimate.point) | estimate.rule
 
     def intervals(self, best: Estimate) -> dict[str, tuple[Any, Any]]:
         """Return the 95% profile-likelihood interval of each numeric setting, if there are observations enough."""
         if (drop := self.seen.interval_drop(best.chances, self.space.n_parameters())) is None:
             return {}
-        surfaces, ranges = self._surfaces(), self.space.ranges | self.space.rule()
-        peaks = {number: own.maximise(self.seen) for number, own in surfaces.items()}
+        emulators, ranges = self._emulators(), self.space.ranges | self.space.rule()
+        peaks = {number: own.maximise(self.seen) for number, own in emulators.items()}
         least = max(height for height, _ in peaks.values()) - drop
         inside: dict[str, list[Any]] = {name: [value] for name, value in self.settings(best).items()}
         for number, (height, position) in peaks.items():
@@ -76,20 +77,20 @@ class Search:
                 for name, value in self.space.settings(best.point._replace(combination=number)).items():
                     inside[name].append(value)
                 for axis, (name, own) in enumerate(ranges.items()):
-                    inside[name] += map(own.rounded, surfaces[number].extent(self.seen, axis, position, least))
+                    inside[name] += map(own.rounded, emulators[number].extent(self.seen, axis, position, least))
         return {
             name: (min(values), max(values))
             for name, values in inside.items()
             if all(isinstance(value, Real) for value in values)
         }
 
-    def _surfaces(self) -> dict[int, Surface]:
+    def _emulators(self) -> dict[int, Emulator]:
         """Return an emulator for each combination of the listed values."""
         groups: dict[int, list[Point]] = {}
         for point in self.points:
             groups.setdefault(point.combination, []).append(point)
         return {
-            number: Surface(
+            number: Emulator(
                 self.space, [self.simulated[point] for point in points], np.array(list(map(self.space.places, points)))
             )
             for number, points in groups.items()

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from functools import cache
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -11,32 +12,31 @@ from scipy.stats import qmc
 from streamunits.errors import InputError
 from streamunits.evaluation.choices import require_choice_rule
 from streamunits.kernels import Array
-from streamunits.studies.file import Settings
-from streamunits.studies.settings import Table
+from streamunits.studies.sections import Section, Settings
 
 MOST_POINTS = 10_000  # in a learner's first design
 _POINTS_PER_RANGE = 8
 
 
-class Range(Table):
-    """The search sees a range as 0 to 1: by ratios if it is all above 0, and otherwise by differences."""
+class Range(Section):
+    """The range of a numeric setting, which the search maps onto 0 to 1, logarithmically if `low` is above 0."""
 
     low: float
     high: float
     whole: bool = False  # whether the setting must be a whole number
 
     def value(self, place: Any) -> Any:
-        """Return the value at a place from 0 to 1, or at each of an array of them."""
+        """Return the value at a coordinate from 0 to 1, or at each of an array of coordinates."""
         return self.low * (self.high / self.low) ** place if self.low > 0 else self.low + (self.high - self.low) * place
 
     def place(self, value: float) -> float:
-        """Return where a value lies."""
+        """Return the coordinate of a value."""
         if self.low > 0:
             return math.log(value / self.low) / math.log(self.high / self.low)
         return (value - self.low) / (self.high - self.low)
 
     def rounded(self, place: float, steps: int = 500) -> float:
-        """Return the value at a place with as few digits as tell apart so many steps, so that searches can share it."""
+        """Return the value at a coordinate, rounded to about `steps` levels so that searches can share points."""
         value, step = self.value(place), self.value(place + 1 / steps) - self.value(place)
         value = min(max(round(float(value), -math.floor(math.log10(step)) if step else 12), self.low), self.high)
         return round(value) if self.whole else value
@@ -53,12 +53,15 @@ class Point(NamedTuple):
 
 
 class Space(NamedTuple):
-    """The temperature and the lapse act after the learning, so a search over them needs no further trials."""
+    """The settings to search for one learner.
+
+    The temperature and the lapse rate are kept apart, since they act only on test scores and need no further trials.
+    """
 
     lists: dict[str, list[Any]]
     ranges: dict[str, Range]
     temperature: Range
-    lapse: Range | None  # None for the learner's own
+    lapse: Range | None  # None keeps the learner's own lapse rate
 
     @classmethod
     def read(cls, table: Settings, where: str) -> Self:
@@ -92,20 +95,18 @@ class Space(NamedTuple):
         return listed | dict(zip(self.ranges, point.values, strict=True))
 
     def design(self) -> list[Point]:
-        """Return the first points: each combination of the lists, with points spread evenly over the ranges."""
-        n = len(self.ranges)
-        spread = qmc.LatinHypercube(n, scramble=False, optimization="random-cd", seed=0) if n else None
-        places = spread.random(_POINTS_PER_RANGE * n) if spread else np.empty((1, 0))
+        """Return the initial points: each combination of the lists, with a Latin hypercube over the ranges."""
+        places = _latin_hypercube(len(self.ranges))
         combinations = range(math.prod(map(len, self.lists.values())))
         return list(dict.fromkeys(itertools.starmap(self.point, itertools.product(combinations, places))))
 
     def point(self, combination: int, places: Array) -> Point:
-        """Return the point at these places in the ranges."""
+        """Return the point at these coordinates in the ranges."""
         pairs = zip(self.ranges.values(), places, strict=True)
         return Point(combination, tuple(own.rounded(place, 30) for own, place in pairs))
 
     def places(self, point: Point) -> list[float]:
-        """Return where a point lies in each range."""
+        """Return the coordinates of a point in the ranges."""
         return [own.place(value) for own, value in zip(self.ranges.values(), point.values, strict=True)]
 
     def rule(self) -> dict[str, Range]:
@@ -116,3 +117,12 @@ class Space(NamedTuple):
         """Return how many settings are free."""
         free = [own.low < own.high for own in (self.ranges | self.rule()).values()]
         return sum(free) + sum(len(values) > 1 for values in self.lists.values())
+
+
+@cache
+def _latin_hypercube(n_ranges: int) -> Array:
+    """Return (points, ranges) positions from 0 to 1. Optimising them is slow, so all learners and folds share them."""
+    if not n_ranges:
+        return np.empty((1, 0))
+    sampler = qmc.LatinHypercube(n_ranges, scramble=False, optimization="random-cd", seed=0)
+    return sampler.random(_POINTS_PER_RANGE * n_ranges)

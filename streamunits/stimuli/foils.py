@@ -1,4 +1,4 @@
-"""The rules by which test items are made."""
+"""The rules that make the targets and foils of an artificial language's test."""
 
 import random
 from collections import Counter
@@ -9,8 +9,8 @@ from streamunits.errors import InputError
 from streamunits.stimuli.languages import Syllables
 
 
-def pieces(words: Sequence[Syllables]) -> list[Syllables]:
-    """Return the pairs of syllables inside the longer words."""
+def syllable_pairs(words: Sequence[Syllables]) -> list[Syllables]:
+    """Return the pairs of adjacent syllables inside words of three syllables or more, except whole words."""
     return list(dict.fromkeys(pair for word in words if len(word) > 2 for pair in pairwise(word) if pair not in words))
 
 
@@ -26,17 +26,20 @@ def part_words(words: Sequence[Syllables], length: int) -> list[Syllables]:
     return [string for string in dict.fromkeys(joined) if string not in inside]
 
 
-def foils(
+def foils_by_rule(
     rule: str, target: Syllables, words: Sequence[Syllables], heard: Sequence[Syllables], rng: random.Random
 ) -> list[Syllables]:
-    """Return the foils of the target's length that a rule allows. `heard` is the stream's sentences."""
+    """Return the "part_words", "non_words" or "matched" foils that are as long as the target.
+
+    `heard` holds the syllables of each sentence of the stream, in which matched foils are counted.
+    """
     length, found = len(target), []
-    if rule == "non_words":  # no syllable in it could follow the one before
+    if rule == "non_words":  # no two adjacent syllables could be adjacent in the stream
         syllables = sorted({syllable for word in words for syllable in word})
         possible = {pair for word in words for pair in pairwise(word)} | {(a[-1], b[0]) for a in words for b in words}
         drawn = (tuple(rng.sample(syllables, length)) for _ in range(300 * (length <= len(syllables))))
         found = [string for string in drawn if possible.isdisjoint(pairwise(string)) and string not in words]
-    elif (found := part_words(words, length)) and rule == "matched":  # those heard most nearly as often
+    elif (found := part_words(words, length)) and rule == "matched":  # closest to the target in frequency
         counts = Counter(said[start : start + length] for said in heard for start in range(len(said)))
         nearest = min(abs(counts[string] - counts[target]) for string in found)
         found = [string for string in found if abs(counts[string] - counts[target]) == nearest]

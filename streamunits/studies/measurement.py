@@ -1,9 +1,8 @@
-"""When a study measures a learner, and which figures it takes."""
+"""Take one learner through one trial, and measure it at each checkpoint."""
 
 import math
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from typing import NamedTuple
 
 import numpy as np
 
@@ -13,36 +12,20 @@ from streamunits.evaluation.categories import PhoneCategories
 from streamunits.evaluation.choices import target_chance
 from streamunits.evaluation.protocol import CheckedLearner
 from streamunits.evaluation.word_errors import HeardSample
-from streamunits.lattice import Lattice
 from streamunits.learner import Unit
-from streamunits.referents import Saliences
 from streamunits.runs.charts import MOST_CLOSED
-from streamunits.stimuli.strings import Said
-from streamunits.studies.corpus import Material, Pointing
-from streamunits.studies.file import Measure, Settings
-from streamunits.studies.items import padded
+from streamunits.stimuli.stimulus import Stimulus
+from streamunits.studies.conditions import Measure
+from streamunits.studies.corpus.material import Material, ReferentTestItem
+from streamunits.studies.item_results import padded
 from streamunits.studies.outcomes import Outcome
-from streamunits.studies.presenting import Heard
+from streamunits.studies.sections import Settings
+from streamunits.studies.session import Session
 
-Stream = Sequence[tuple[Said, Heard]]
-
-# How often a learner that refits its units is looked at between the exposures.
-_LOOK_EVERY = 5  # utterances, while a late word is awaited
-_GROWTH = 1.1  # of the exposure, for ages of acquisition
-_LEAST_STRENGTH = 1e-12  # of a thing, so that a word that evokes none is guessed at
-
-
-class Session(NamedTuple):
-    """What every learner of a trial hears."""
-
-    material: Material
-    prior: Sequence[tuple[Lattice, Saliences]]
-    stream: Stream
-    held_out: Stream
-    items: dict[Said, Lattice | None]  # None where nothing was heard
-    spoken: bool  # so that the phones are the recogniser's
-    misheard: bool
-    pronounced: bool  # whether the vocabulary's pronunciations are in the phones that are heard
+# How often the units of a learner that refits them, which is slow, are examined between checkpoints.
+_LOOK_EVERY = 5  # utterances, once the late words have begun
+_GROWTH = 1.1  # the factor by which the exposure must grow, for ages of acquisition
+_LEAST_STRENGTH = 1e-12  # added to each referent's strength, so that an unknown word leads to a guess
 
 
 @lru_cache(maxsize=4)
@@ -51,9 +34,9 @@ def _labeller(material: Material, spoken: bool) -> Labeller:
 
 
 class Measurer:
-    """A learner is measured by what it can do: give units, segment, or find an item familiar.
+    """Trains a learner on a session, and takes every measure that the learner's methods allow.
 
-    A temperature or a lapse among the `settings` takes the place of the learner's own.
+    A temperature or a lapse rate among the `settings` overrides the learner's own.
     """
 
     def __init__(
@@ -77,14 +60,14 @@ class Measurer:
         wanted = (
             not test_only and bool(material.words) and (measure.acquisition is not False or bool(material.late_words))
         )
-        self._dating = wanted and not learner.missing(["acquisition"], session.pronounced)
+        self._tracks_acquisition = wanted and not learner.missing(["acquisition"], session.pronounced)
 
     def run(self) -> Outcome:
-        """Let the learner hear the stream, and measure it at each exposure."""
+        """Train the learner on the exposure, and return its measurements at each checkpoint."""
         measure, material, outcome, looked = self.measure, self.session.material, self.outcome, 0.0
-        marks = measure.marks()
+        marks = measure.checkpoints()
         for whole in self._listen():
-            over = whole and self.count == len(self.session.stream)
+            over = whole and self.count == len(self.session.exposure)
             place = self.seconds if measure.seconds else self.count
             if names := [name for name, mark in marks.items() if over or place >= mark - 1e-6]:
                 marks = {name: mark for name, mark in marks.items() if name not in names}
@@ -94,24 +77,28 @@ class Measurer:
                 ]
                 if not marks:
                     break
-            elif self._dating and self.learner.refits:
+            elif self._tracks_acquisition and self.learner.refits:
                 awaited = material.late_words and self.count > material.n_early and self.count % _LOOK_EVERY == 0
                 if awaited or (measure.acquisition and self.seconds > _GROWTH * looked):
                     looked = self.seconds
                     self.curve.look(self.learner, [], self.seconds)
-        if self._dating:
+        if self._tracks_acquisition:
             outcome.acquisitions = self.curve.acquisitions(self.learner)
         outcome.notes = [] if self.test_only else list(self._notes())
         return outcome
 
     def _listen(self) -> Iterator[bool]:
-        """Learn from each piece, and then yield whether its utterance is over."""
-        measure, stream, exact = self.measure, self.session.stream, self._dating and not self.learner.refits
-        if all(said.name and not heard.pieces for said, heard in stream):
-            raise InputError(f"{stream[0][0].name}: no speech was found in it, or in any of the exposure")
+        """Train the learner on one piece at a time, and after each yield whether it ended an utterance."""
+        measure, exposure, exact = (
+            self.measure,
+            self.session.exposure,
+            self._tracks_acquisition and not self.learner.refits,
+        )
+        if len(silent := self.session.silent_files) == len(exposure):
+            raise InputError(f"{silent[0]}: no speech was found in it, or in any of the exposure")
         for piece, in_view in self.session.prior:
             self.learner.learn_one(piece, in_view)
-        unscored = len(stream) - (measure.score_last or len(stream))
+        unscored = len(exposure) - (measure.score_last or len(exposure))
         followers = [
             Follower(
                 self.learner,
@@ -123,7 +110,7 @@ class Measurer:
             )
             for scored in (False, bool(measure.segmentation))
         ]
-        for number, (said, heard) in enumerate(stream):
+        for number, (said, heard) in enumerate(zip(exposure, self.session.heard, strict=True)):
             if measure.categories:
                 if not ((times := said.times()) and times.phones):
                     raise InputError("measure.categories needs a corpus that has the times of its true phones")
@@ -135,7 +122,8 @@ class Measurer:
                 self.seconds, self.count = step.seconds, self.count + step.last
                 yield step.last
 
-    def _reference(self, said: Said) -> Reference | None:
+    def _reference(self, said: Stimulus) -> Reference | None:
+        """Return what is known of an utterance's true words, phones and times."""
         spoken, labeller = self.session.spoken, self.curve.labeller
         if said.spelled:
             return Reference(said.words, said.spelled, exact=not self.session.misheard)
@@ -149,6 +137,7 @@ class Measurer:
         return Reference(said.words, phones, phones_per_second=None if spoken else said.phones_per_second)
 
     def _values(self) -> Iterator[tuple[str, float]]:
+        """Yield the name and the value of every metric except the test's."""
         learner, units = self.learner, []
         yield from self.curve.segmentation.values().items()
         yield from self.categories.values().items()
@@ -158,7 +147,7 @@ class Measurer:
             units = learner.units()
             yield from self.curve.labelling(units, self.seconds).items()
             yield "units", len(units)
-        if self.curve.labeller and (learner.gives("units") or self._dating):
+        if self.curve.labeller and (learner.gives("units") or self._tracks_acquisition):
             yield from self._words(self.curve.labeller, units)
         if learner.divergence is not None:
             yield "divergence", learner.divergence
@@ -174,7 +163,10 @@ class Measurer:
         return self.curve.heard.error_percent(self.learner, test if test.n_heard else None)
 
     def _test(self, exposures: Sequence[str]) -> dict[str, float]:
-        """Note each item's advantage under these exposures, and return the mean response. Unheard pairs are guessed."""
+        """Give the test, record each item's advantages under these checkpoints, and return the mean response.
+
+        If no speech was found in a target or a foil, the learner guesses between them.
+        """
         material, learner, outcome = self.session.material, self.learner, self.outcome
         if material.choices and learner.gives("choices"):
             scores = {said: learner.familiarity(lattice) for said, lattice in self.session.items.items() if lattice}
@@ -186,10 +178,10 @@ class Measurer:
                 [(target.title, foil.title) for target, foil in material.choices],
                 learner.choice_rule(),
             )
-        elif material.pointing and learner.gives("comprehension"):
-            advantages = list(map(self._pointing_advantages, material.pointing))
+        elif material.referent_items and learner.gives("comprehension"):
+            advantages = list(map(self._referent_advantages, material.referent_items))
             outcome.items, rule = (
-                [(item.label, "") for item in material.pointing],
+                [(item.label, "") for item in material.referent_items],
                 learner.choice_rule(among_things=True),
             )
         else:
@@ -198,19 +190,20 @@ class Measurer:
         outcome.choice_rule = {name: self.settings.get(name, own) for name, own in rule.items()}
         return {material.response: 100 * float(target_chance(padded([advantages]), **outcome.choice_rule).mean())}
 
-    def _pointing_advantages(self, item: Pointing) -> list[float]:
+    def _referent_advantages(self, item: ReferentTestItem) -> list[float]:
+        """Return the log ratio of the correct referent's strength to each foil's."""
         evoked = self.learner.meaning(lattice) if (lattice := self.session.items[item.said]) else {}
         target, *foils = (math.log(evoked.get(thing, 0) + _LEAST_STRENGTH) for thing in (item.thing, *item.foils))
         return [target - foil for foil in foils]
 
     def _notes(self) -> Iterator[str]:
-        """Name the measures that could not be taken, and whatever was played but not heard."""
+        """Yield a note on each measure that could not be taken, and on stimuli in which no speech was found."""
         measure, material = self.measure, self.session.material
-        if (seeing := any(said.referents for said, _ in self.session.stream)) and not self.learner.takes_referents:
+        if (seeing := any(said.referents for said in self.session.exposure)) and not self.learner.takes_referents:
             yield f"nothing is in view, since {self.learner.name}.learn_one has no argument referents"
         asked = {
             "choices": material.response if material.choices else "",
-            "comprehension": material.response if material.pointing else "comprehension" * seeing,
+            "comprehension": material.response if material.referent_items else "comprehension" * seeing,
             "units": "units",
             "segmentation": "segmentation scores" * bool(measure.segmentation),
             "word_errors": "word_error_rate" * measure.word_errors,
@@ -230,16 +223,16 @@ class Measurer:
             and not ("segmentation" in missing or self.curve.segmentation.values())
         ):
             yield "no segmentation scores, since the words have neither times nor pronunciations"
-        if self._dating and self.learner.refits:
+        if self._tracks_acquisition and self.learner.refits:
             looks = "each 10% more exposure" if measure.acquisition else "the exposures"
             yield f"ages of acquisition are looked for only at {looks}, since {self.learner.name} refits its units"
-        for said, heard in self.session.stream:
-            if said.name and not heard.pieces:
-                yield f"no speech was found in {said.name}, so it is heard as a pause"
+        for name in self.session.silent_files:
+            yield f"no speech was found in {name}, so it is heard as a pause"
         if None in self.session.items.values():
             yield "no speech was found in some test items, so their pairs count as guesses"
 
     def _words(self, labeller: Labeller, units: Sequence[Unit]) -> Iterator[tuple[str, float]]:
+        """Yield the metrics of how many words are found, and those for each word."""
         material, measure, acquired = self.session.material, self.measure, self.curve.acquired
         tokens = {word: self.curve.tokens.get(word, 0) for word in material.vocabulary}
         if counted := [word for word in tokens if tokens[word] >= measure.least_tokens]:
@@ -247,7 +240,7 @@ class Measurer:
         if material.late_words and self.count > material.n_early:
             yield "late_words_found", 100 * float(np.mean([word in acquired for word in material.late_words]))
             yield "late_word_tokens", max(self.curve.acquired_tokens.get(w, tokens[w]) for w in material.late_words)
-        # In a language that is made afresh, a word is known by its place.
+        # If each trial has a language of its own, words are identified by their position in the vocabulary.
         for place, word in enumerate(material.vocabulary, 1):
             name = word if material.named else f"word {place}"
             if measure.acquisition and word in acquired:

@@ -1,6 +1,5 @@
-"""Turn what is said into lattices, with one recogniser that goes on from each utterance to the next."""
+"""Turn stimuli into lattices, with one recogniser that keeps adapting from each utterance to the next."""
 
-import hashlib
 import math
 import random
 from collections.abc import Iterable, Sequence
@@ -17,31 +16,33 @@ from streamunits.acoustic.shipped import NAIVE
 from streamunits.audio import RATE
 from streamunits.corpora import Utterance
 from streamunits.errors import InputError
+from streamunits.evaluation.protocol import CheckedLearner
 from streamunits.features import Neural
 from streamunits.kernels import Array
 from streamunits.lattice import Lattice
 from streamunits.lattice.graph import cut_transcript
 from streamunits.lattice.mishearing import mishear
-from streamunits.learner import Learner
 from streamunits.recognizer import Recognizer
 from streamunits.state import saved
-from streamunits.stimuli.silences import as_one, between, ending_at, filled
-from streamunits.stimuli.strings import Said
+from streamunits.stimuli.silences import extend_to, fill_silences, join_lattices, trim_to
+from streamunits.stimuli.stimulus import Stimulus
 from streamunits.stimuli.synthesis import FlatSpeech, Speech
 from streamunits.studies.cache import Cache
-from streamunits.studies.corpus import Material
-from streamunits.studies.settings import Places
+from streamunits.studies.cached_features import CachedNeural
+from streamunits.studies.corpus.material import Material
+from streamunits.studies.paths import Places
 
 if TYPE_CHECKING:
-    from streamunits.studies.hearing import Hearing
+    from streamunits.studies.recognition_settings import Hearing
 
-# A learner takes utterances with no silence at all to have an ordinary pause between them, as in a transcript.
+# A learner assumes an ordinary pause between lattices that have no silence at all, as those of a transcript do.
+# This tiny silence tells it that there really was no pause.
 _NO_PAUSE_SECONDS = 1e-5
 
 
 @saved("heard", "pieces seconds")
-class Heard(NamedTuple):
-    """An utterance's lattices, on a clock that starts with it, and its length with any pause after it."""
+class HeardStimulus(NamedTuple):
+    """A stimulus's lattices, timed from its start, and its duration including any pause after it."""
 
     pieces: list[Lattice]
     seconds: float
@@ -49,34 +50,35 @@ class Heard(NamedTuple):
 
 @dataclass
 class Presenter:
-    """Plays one trial's speech. A `teacher` learns from the exposure as it comes, and teaches the recogniser."""
+    """Presents the stimuli of one trial. If there is a `teacher`, its words guide the recogniser's adaptation."""
 
     hearing: "Hearing"
     places: Places
-    rng: random.Random  # for mishearing
-    teacher: Learner | None = None
+    rng: random.Random  # for simulated phone errors
+    teacher: CheckedLearner | None = None
 
     def play(
         self,
-        said: Iterable[Said],
+        said: Iterable[Stimulus],
         material: Material,
         learned: bool = True,
         most_seconds: float = math.inf,
         rest: float = 0.0,
-    ) -> list[Heard]:
-        """Hear utterances in turn, as far as the end of the piece that passes `most_seconds`, and then `rest`.
+    ) -> list[HeardStimulus]:
+        """Present stimuli in order, and add `rest` seconds of silence after the last.
 
-        A stimulus with no speech in it lengthens the pause after the last piece before it.
+        Presentation stops at the end of the piece that passes `most_seconds`. If `learned` is true, the teacher learns
+        from each stimulus after it is decoded. A stimulus with no speech in it lengthens the pause before it.
         """
-        stream: list[Heard] = []
+        stream: list[HeardStimulus] = []
         latest: list[Lattice] = []
-        butted = False
+        no_pause = False
         for one in said:
             if most_seconds <= 0:
                 break
-            _add_silence(latest, _NO_PAUSE_SECONDS * butted)
+            _add_silence(latest, _NO_PAUSE_SECONDS * no_pause)
             stream.append(heard := self._hear(one, material, self.hearing.misheard, most_seconds))
-            most_seconds, butted = most_seconds - heard.seconds, one.pause == 0
+            most_seconds, no_pause = most_seconds - heard.seconds, one.pause == 0
             if self.teacher and learned:
                 for piece in heard.pieces:
                     self.teacher.learn_one(self.hearing.in_form(piece), dict(one.referents))
@@ -87,57 +89,57 @@ class Presenter:
         _add_silence(latest, rest)
         return stream
 
-    def test_item(self, item: Said, material: Material) -> Lattice | None:
-        """Hear an item as one lattice, with no mishearing, and leave the recogniser as it was.
+    def test_item(self, item: Stimulus, material: Material) -> Lattice | None:
+        """Present a test item as one lattice, with no simulated errors, and leave the recogniser unchanged.
 
-        Synthetic speech in which nothing is heard gives None. A file of the user's is refused.
+        If no speech is found, return None for a synthetic item, and raise `InputError` for a file of the user's.
         """
         before = deepcopy(self._recognizer.state()) if self.hearing.decodes(item) else None
         pieces = self._hear(item, material, 0.0, math.inf).pieces
         if before:
             self._recognizer.restore(before)
         if any(piece.best_path() for piece in pieces):
-            return as_one(pieces)
+            return join_lattices(pieces)
         if item.name:
             raise InputError(f"{item.name}: no speech was found in this test item")
         return None
 
-    def _hear(self, one: Said, material: Material, misheard: float, most_seconds: float) -> Heard:
+    def _hear(self, one: Stimulus, material: Material, misheard: float, most_seconds: float) -> HeardStimulus:
         if one.parts:
             return _joined([self._hear(part, material, misheard, math.inf) for part in one.parts])
         if self.hearing.decodes(one):
             pieces, seconds = self._decode(one, most_seconds)
         else:
-            given, seconds = _given(one, material, 0.0 if misheard else one.pause or 0.0)
-            pieces = _until(given, most_seconds)
+            given, seconds = _without_recogniser(one, material, 0.0 if misheard else one.pause or 0.0)
+            pieces = _pieces_until(given, most_seconds)
         if misheard:
             pieces = [mishear(piece, misheard, material.inventory, self.rng, self.hearing.rivals) for piece in pieces]
         seconds += one.pause or 0.0
         if one.pause is not None and (misheard or self.hearing.decodes(one)) and seconds <= most_seconds:
-            pieces = filled(pieces, seconds)
-        return Heard(pieces, seconds)
+            pieces = fill_silences(pieces, seconds)
+        return HeardStimulus(pieces, seconds)
 
-    def _decode(self, one: Said, most_seconds: float) -> Heard:
+    def _decode(self, one: Stimulus, most_seconds: float) -> HeardStimulus:
         samples = np.concatenate([samples_of(sound, self.places.cache) for sound in one.sounds])
         speaker = one.speaker if self.hearing.speaker_ids else None
         self._recognizer.stress = one.stress is not None if self.hearing.stress is None else self.hearing.stress
-        pieces = _until(self._recognizer.stream(samples, speaker=speaker), most_seconds)
+        pieces = _pieces_until(self._recognizer.stream(samples, speaker=speaker), most_seconds)
         if pieces and one.pause is not None and isinstance(one.sounds[0], FlatSpeech):
             # flite puts a silence of its own at each end, which would be added to the experiment's pause.
             start, end = pieces[0].best_spans()[0][0], pieces[-1].best_spans()[-1][1]
-            return Heard(between(pieces, start, end), end - start)
-        return Heard(pieces, len(samples) / RATE)
+            return HeardStimulus(trim_to(pieces, start, end), end - start)
+        return HeardStimulus(pieces, len(samples) / RATE)
 
     @cached_property
     def _recognizer(self) -> Recognizer:
         hearing = self.hearing
         model = NAIVE if hearing.model == NAIVE else AcousticModel.load(hearing.model_file(self.places))
         if isinstance(model, AcousticModel) and isinstance(front_end := model.front_end, Neural):
-            kept = None if hearing.pool else self.places.cache  # a pool's lattices are kept instead
+            kept = None if hearing.pool else self.places.cache  # for a pool, the lattices are cached instead
             model = replace(
-                model, front_end=_StudyNeural(front_end.encoder, front_end.layer, front_end.fingerprint, kept)
+                model, front_end=CachedNeural(front_end.encoder, front_end.layer, front_end.fingerprint, kept)
             )
-        return Recognizer(model, hearing.adapt, teacher=self.teacher)
+        return Recognizer(model, hearing.adapt, teacher=self.teacher and self.teacher.model)
 
 
 def samples_of(sound: Speech | Utterance, cache: Cache) -> Array:
@@ -145,20 +147,20 @@ def samples_of(sound: Speech | Utterance, cache: Cache) -> Array:
     return cache.get("speech", sound, sound.samples) if isinstance(sound, Speech) else sound.audio().samples()
 
 
-def _joined(parts: list[Heard]) -> Heard:
+def _joined(parts: list[HeardStimulus]) -> HeardStimulus:
     *starts, seconds = accumulate((part.seconds for part in parts), initial=0.0)
     pairs = zip(parts, starts, strict=True)
     pieces = [own.shifted(start) for part, start in pairs for own in part.pieces]
-    return Heard([as_one(filled(pieces, seconds))] if pieces else [], seconds)
+    return HeardStimulus([join_lattices(fill_silences(pieces, seconds))] if pieces else [], seconds)
 
 
 def _add_silence(pieces: list[Lattice], seconds: float) -> None:
     if pieces:
-        pieces[-1] = ending_at(pieces[-1], float(pieces[-1].node_seconds[-1]) + seconds)
+        pieces[-1] = extend_to(pieces[-1], float(pieces[-1].node_seconds[-1]) + seconds)
 
 
-def _until(pieces: Iterable[Lattice], seconds: float) -> list[Lattice]:
-    """Later pieces are not asked for, so a recogniser does not adapt to them."""
+def _pieces_until(pieces: Iterable[Lattice], seconds: float) -> list[Lattice]:
+    """Take pieces until one passes a time. Later ones are never decoded, so the recogniser does not adapt to them."""
     taken = []
     for piece in pieces:
         taken.append(piece)
@@ -167,11 +169,11 @@ def _until(pieces: Iterable[Lattice], seconds: float) -> list[Lattice]:
     return taken
 
 
-def _given(one: Said, material: Material, pause: float) -> tuple[Sequence[Lattice], float]:
-    """Return the lattices that need no recogniser, with a pause after them, and their length without it."""
+def _without_recogniser(one: Stimulus, material: Material, pause: float) -> tuple[Sequence[Lattice], float]:
+    """Return the lattices of a stimulus that is not audio, followed by a pause, and its duration without it."""
     if one.lattices:
         seconds = float(one.lattices[-1].node_seconds[-1])
-        return filled(one.lattices, seconds + pause), seconds
+        return fill_silences(one.lattices, seconds + pause), seconds
     if not one.phones and one.name:
         raise InputError(f'{one.name}: is audio, so it cannot go with hearing.form = "phones"')
     if not one.phones and (unknown := set(one.words) - material.vocabulary.keys()):
@@ -185,26 +187,4 @@ def _transcript(
     phones: tuple[str, ...], phones_per_second: float, pause: float, stress: tuple[int, ...] | None
 ) -> Sequence[Lattice]:
     *pieces, last = cut_transcript(phones, phones_per_second, stress)
-    return (*pieces, ending_at(last, len(phones) / phones_per_second + pause))
-
-
-@dataclass(frozen=True)
-class _StudyNeural(Neural):
-    """Runs the encoder once for each piece, on one thread, so that every order and worker gets the same features."""
-
-    cache: Cache | None = None
-
-    def load(self) -> object:
-        return None  # the encoder is loaded only if some piece is not in the cache
-
-    def analyse(self, samples: Array, warp: float = 1.0) -> Array:
-        def encode() -> Array:
-            encoder = Neural(self.encoder, self.layer, self.fingerprint)
-            encoder.load()
-            import torch
-
-            torch.set_num_threads(1)
-            return encoder.analyse(samples)
-
-        key = (self.encoder, self.layer, hashlib.sha256(samples.tobytes()).hexdigest())
-        return self.cache.get("features", key, encode) if self.cache else encode()
+    return (*pieces, extend_to(last, len(phones) / phones_per_second + pause))

@@ -13,46 +13,47 @@ from streamunits.errors import InputError
 from streamunits.files import sha256
 from streamunits.formats.stimulus_sets import StimulusSet, read_stimulus_sets, unspaced
 from streamunits.stimuli.languages import Syllables, divide
-from streamunits.studies.corpus import Material, Responding
-from streamunits.studies.language import Artificial
-from streamunits.studies.settings import Places, matching
+from streamunits.studies.corpus.artificial import ArtificialCorpus
+from streamunits.studies.corpus.base import ResponseSettings
+from streamunits.studies.corpus.material import Material
+from streamunits.studies.paths import Places, matching
 
 Letters = Annotated[str, Field(pattern=r"\S", max_length=200), AfterValidator(unspaced)]
 Written = Annotated[list[Letters], Field(min_length=1, max_length=200)]
 
 
-class PublishedTest(Responding):
+class PublishedTest(ResponseSettings):
     """Targets and foils in the file's own characters. Either alone selects among the file's pairs."""
 
     targets: Written | None = None
     foils: Written | None = None
 
 
-class Published(Artificial):
-    """Sets of stimuli that are read from files. Trial n takes set n, and the sets repeat."""
+class Published(ArtificialCorpus):
+    """Sets of stimuli that are read from files. Trial n takes set n, and after the last set they start again."""
 
     kind: Literal["published"]
     file: str  # or a pattern of names
-    condition: str | None = None  # keeps the sets with this `condition`
-    words: Written | None = None  # of a bare stream
+    condition: str | None = None  # only the sets of this condition are used
+    words: Written | None = None  # needed only for a bare stream, which does not list its words
     syllables: dict[Letters, Letters] = {}  # how the file's characters are spelled; by default, as themselves
     test: PublishedTest = PublishedTest()
 
-    def edition(self, places: Places, number: int) -> int:
-        """Return the place of a trial's set."""
+    def variant(self, places: Places, number: int) -> int:
+        """Return the index of the set that a trial hears."""
         return (number - 1) % len(self._sets(places))
 
     def source(self, places: Places) -> object:
         """Return the hashes of the files."""
         return _read(self.file, self.condition, places)[1]
 
-    def material(self, places: Places, rng: random.Random, edition: int = 0) -> Material:
-        """Spell one set."""
+    def material(self, places: Places, rng: random.Random, variant: int = 0) -> Material:
+        """Translate one set from the file's characters into syllables, and divide its sentences into words."""
         sets = self._sets(places)
         try:
-            return self._spelled(sets[edition], named=len({own.lexicon for own in sets}) == 1)
+            return self._spelled(sets[variant], named=len({own.lexicon for own in sets}) == 1)
         except InputError as error:
-            raise InputError(f"{sets[edition].place}: {error}") from error
+            raise InputError(f"{sets[variant].place}: {error}") from error
 
     def _sets(self, places: Places) -> Sequence[StimulusSet]:
         return _read(self.file, self.condition, places)[0]
@@ -87,6 +88,7 @@ class Published(Artificial):
         )
 
     def _pairs(self, words: list[str], own: Sequence[tuple[str, str]]) -> list[tuple[str, str]]:
+        """Return the test's targets and foils: all combinations of those given, or a selection of the file's own."""
         targets, foils = self.test.targets or [], self.test.foils or []
         if foils and (targets or not own):
             return list(product(targets or words, foils))

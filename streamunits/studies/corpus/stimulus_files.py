@@ -15,11 +15,13 @@ from streamunits.errors import InputError
 from streamunits.evaluation import Reference
 from streamunits.files import sha256
 from streamunits.lattice.graph import PHONES_PER_SECOND
-from streamunits.stimuli.silences import between
-from streamunits.stimuli.strings import Said
+from streamunits.stimuli.silences import trim_to
+from streamunits.stimuli.stimulus import Stimulus
 from streamunits.studies.cache import digest
-from streamunits.studies.corpus import Material, Pronounced, Responding
-from streamunits.studies.settings import Places, Seconds, Table, matching
+from streamunits.studies.corpus.base import CorpusWithLexicon, ResponseSettings
+from streamunits.studies.corpus.material import Material
+from streamunits.studies.paths import Places, matching
+from streamunits.studies.sections import Seconds, Section
 
 _Path = Annotated[str, Field(min_length=1)]
 Paths = Annotated[list[_Path], Field(min_length=1), BeforeValidator(lambda own: [own] if type(own) is str else own)]
@@ -29,37 +31,40 @@ _MOST_PAIRS = 100_000
 _ONE_VOICE = "stimuli"  # the speaker of files that name none
 
 
-class StimuliTest(Responding):
-    """Every target with every foil, or else the `pairs` that are listed."""
+class StimuliTest(ResponseSettings):
+    """A test that pairs every target with every foil, or else has only the `pairs` that are listed."""
 
     targets: Paths | None = None
     foils: Paths | None = None
     pairs: Annotated[list[Annotated[list[_Path], Field(min_length=2, max_length=2)]], Field(min_length=1)] | None = None
 
     def overlaid(self, own: "StimuliTest") -> "StimuliTest":
-        """Return this test with a list's changes. Pairs take the place of targets and foils, and the reverse."""
+        """Return this test with a list's changes. Pairs override targets and foils, and vice versa."""
         replaced = ("targets", "foils") if own.pairs else ("pairs",) if own.targets or own.foils else ()
         return self.model_copy(update=dict.fromkeys(replaced) | own.model_dump(exclude_unset=True))
 
 
-class StimulusList(Table):
-    """What some of the participants hear."""
+class StimulusList(Section):
+    """One counterbalanced list: the exposure and the test that some of the participants get."""
 
     exposure: Paths | None = None
     test: StimuliTest = StimuliTest()
 
 
-class _Stimulus(NamedTuple):
-    """An utterance as it was read and as it is played, and where it lies in its file if that is known."""
+class _FileStimulus(NamedTuple):
+    """An utterance that was read from a file, its stimulus, and its start and end in the file if known."""
 
     utterance: Utterance
-    said: Said
+    said: Stimulus
     start: float
     end: float | None
 
 
-class Stimuli(StimulusList, Pronounced):
-    """Trial n takes the nth of the `lists`, which repeat. What a list leaves out comes from the corpus's own table."""
+class Stimuli(StimulusList, CorpusWithLexicon):
+    """The user's own files. Trial n takes the nth of the `lists`, and after the last they start again.
+
+    Whatever a list leaves out is taken from the corpus's own settings.
+    """
 
     kind: Literal["stimuli"]
     lists: list[StimulusList] = []
@@ -73,13 +78,13 @@ class Stimuli(StimulusList, Pronounced):
     frame_seconds: float | None = None
     acoustic_scale: float | None = None
 
-    def edition(self, places: Places, number: int) -> int:
-        """Return the place of a trial's list."""
+    def variant(self, places: Places, number: int) -> int:
+        """Return the index of the list that a trial hears."""
         return (number - 1) % max(len(self.lists), 1)
 
-    def material(self, places: Places, rng: random.Random, edition: int = 0) -> Material:
+    def material(self, places: Places, rng: random.Random, variant: int = 0) -> Material:
         """Read one list's files."""
-        own = self.lists[edition] if self.lists else self
+        own = self.lists[variant] if self.lists else self
         if not (paths := own.exposure or self.exposure):
             raise InputError("stimuli need exposure = [...], the files to be heard, in the corpus or in each list")
         exposure, test = self._read(paths, places), self.test.overlaid(own.test)
@@ -104,7 +109,7 @@ class Stimuli(StimulusList, Pronounced):
             ),
         )
 
-    def _pairs(self, test: StimuliTest, places: Places) -> list[tuple[_Stimulus, _Stimulus]]:
+    def _pairs(self, test: StimuliTest, places: Places) -> list[tuple[_FileStimulus, _FileStimulus]]:
         if bool(test.targets) != bool(test.foils) or (test.pairs and test.targets):
             raise InputError("a test needs both targets and foils, or else only pairs")
         targets, foils = self._read(test.targets or [], places), self._read(test.foils or [], places)
@@ -120,7 +125,7 @@ class Stimuli(StimulusList, Pronounced):
             pairs += zip(targets, foils, strict=True)
         return pairs
 
-    def _read(self, patterns: Sequence[str], places: Places) -> list[_Stimulus]:
+    def _read(self, patterns: Sequence[str], places: Places) -> list[_FileStimulus]:
         options = self.model_dump(include={"tier", "speakers", "frame_seconds", "acoustic_scale"}, exclude_none=True)
         options |= {
             key: str(places.study / path)
@@ -135,39 +140,46 @@ class Stimuli(StimulusList, Pronounced):
             files = [one.path for one in utterances]
             shared = len(set(files)) < len(files)
             for one in utterances:
-                name = Path(os.path.relpath(one.path, places.study)).as_posix()
+                name = _relative_name(one.path, places.study)
                 stimuli.append(
                     self._stimulus(one, f"{name}:{one.id.removeprefix(f'{one.path.stem}-')}" if shared else name)
                 )
         return stimuli
 
-    def _stimulus(self, utterance: Utterance, name: str) -> _Stimulus:
+    def _stimulus(self, utterance: Utterance, name: str) -> _FileStimulus:
         reference = Reference.of(utterance)
-        said = Said(
+        said = Stimulus(
             reference.words if reference else (), utterance.speaker or _ONE_VOICE, name=name, pause=0.0, id=utterance.id
         )
         if utterance.is_audio:
-            return _Stimulus(
+            return _FileStimulus(
                 utterance, replace(said, sounds=(utterance,)), utterance.start_seconds, utterance.end_seconds
             )
         said = replace(said, spelled=utterance.spelled, stress=utterance.stress)
         if not utterance.lattices:
-            return _Stimulus(
+            return _FileStimulus(
                 utterance, replace(said, phones=utterance.phones, phones_per_second=self.phones_per_second), 0.0, None
             )
         pieces = utterance.lattices()
         start, end = float(pieces[0].node_seconds[0]), float(pieces[-1].node_seconds[-1])
-        return _Stimulus(utterance, replace(said, lattices=tuple(between(pieces, start, end))), start, end)
+        return _FileStimulus(utterance, replace(said, lattices=tuple(trim_to(pieces, start, end))), start, end)
 
-    def _pause(self, one: _Stimulus, after: _Stimulus | None) -> float:
-        """Two parts of one file are as far apart as they are in it."""
+    def _pause(self, one: _FileStimulus, after: _FileStimulus | None) -> float:
+        """Return the silence after a stimulus. Consecutive segments of one file keep the gap between them."""
         if after and after.utterance.path == one.utterance.path and one.end is not None and after.start >= one.end:
             return after.start - one.end
         return _LINE_PAUSE_SECONDS * bool(one.said.phones) if self.pause is None else self.pause
 
 
-def _content(stimulus: _Stimulus) -> object:
-    """Files other than its own, such as a symbol table or a list of segments, may have a part in a stimulus."""
+def _relative_name(path: Path, folder: Path) -> str:
+    try:
+        return Path(os.path.relpath(path, folder)).as_posix()
+    except ValueError:  # on Windows, there is no relative path to another drive
+        return path.as_posix()
+
+
+def _content(stimulus: _FileStimulus) -> object:
+    """Return what was read for a stimulus, which may also depend on a symbol table or a list of segments."""
     said = stimulus.said
     arcs = [
         (

@@ -1,6 +1,6 @@
-"""The likelihood between the simulated points, by way of an emulator of the learner's predictions.
+"""Interpolate a learner's predictions between simulated settings, so that the likelihood can be optimised.
 
-Each cell's chance is interpolated over the ranges with cubic radial basis functions (Gutmann 2001), and over the
+Each cell's probability is interpolated over the ranges with cubic radial basis functions (Gutmann 2001), and over the
 temperature with a spline. That makes the likelihood smooth and cheap, so L-BFGS-B can maximise and profile it.
 """
 
@@ -15,33 +15,36 @@ from scipy.stats import qmc
 
 from streamunits.evaluation.choices import guessing_chance, target_chance, with_lapses
 from streamunits.kernels import Array
-from streamunits.studies.fitting.likelihood import Observations, items_of
+from streamunits.studies.fitting.likelihood import Observations, items_in_cell
 from streamunits.studies.fitting.people import Cell
 from streamunits.studies.fitting.space import Space
-from streamunits.studies.items import ItemScores
+from streamunits.studies.item_results import ItemScores
 
-_KNOTS = np.linspace(0, 1, 41)  # places in the range of the temperature
+_KNOTS = np.linspace(0, 1, 41)  # coordinates in the range of the temperature
 _SMOOTHING = 1e-4  # two points may lie close together, and trials are noisy
 _STEP = 1e-5  # for the gradient
 _PROFILE_PLACES = np.linspace(0, 1, 11)
 
 
 class Predictions(NamedTuple):
-    """One simulated point's mean chance of the target in each cell. A cell that it did not take has one half."""
+    """The mean probability of choosing the target in each cell, at one simulated point.
+
+    A cell whose test the learner did not take has the probability one half.
+    """
 
     by_temperature: Array  # (knots, cells), with no lapses
-    lapses: Array  # the learner's own in each cell
-    guessing: Array  # the chance that a guess is right in each
+    lapses: Array  # the learner's own lapse rate in each cell
+    guessing: Array  # the probability that a guess is right in each cell
 
     @classmethod
     def of(cls, scores: Mapping[str, ItemScores], cells: Sequence[Cell], space: Space) -> "Predictions":
-        """Apply the choice rule at each knot."""
+        """Apply the choice rule to the test scores, at each of the spline's temperatures."""
         chances, (lapses, guessing) = np.full((len(_KNOTS), len(cells)), 0.5), np.full((2, len(cells)), 0.5)
         temperatures = space.temperature.value(_KNOTS)[:, None]
         for place, cell in enumerate(cells):
             if own := scores.get(cell.condition):
-                chosen = items_of(cell, own)
-                weights = (chosen / np.maximum(chosen.sum(axis=1, keepdims=True), 1))[chosen]  # trials count alike
+                chosen = items_in_cell(cell, own)
+                weights = (chosen / np.maximum(chosen.sum(axis=1, keepdims=True), 1))[chosen]  # trials weigh equally
                 advantages, weights = own.advantages[chosen], weights / weights.sum()
                 chances[:, place] = target_chance(advantages, temperatures) @ weights
                 guessing[place] = guessing_chance(advantages) @ weights
@@ -49,10 +52,11 @@ class Predictions(NamedTuple):
         return cls(chances, lapses, guessing)
 
 
-class Surface:
-    """A position is a place from 0 to 1 in each range that is searched, and then in each of the choice rule's.
+class Emulator:
+    """Predicts the cells' probabilities at any position in the search space.
 
-    `places` has a row for each of the `simulated`. With a single point, only the choice rule is searched.
+    A position has a coordinate from 0 to 1 for each range that is searched, and then for each parameter of the choice
+    rule. `places` has the coordinates of each of the `simulated` points. Without it, only the choice rule is searched.
     """
 
     def __init__(self, space: Space, simulated: Sequence[Predictions], places: Array | None = None) -> None:
@@ -64,7 +68,7 @@ class Surface:
             self._weights = RBFInterpolator(places, np.eye(len(simulated)), kernel="cubic", smoothing=_SMOOTHING)
 
     def chances(self, positions: Array) -> Array:
-        """Return (positions, cells) chances."""
+        """Return the (positions, cells) probabilities of choosing the target."""
         weights = _spline()(positions[:, self.n_ranges])
         if self.n_ranges:
             weights = self._weights(positions[:, : self.n_ranges])[:, :, None] * weights[:, None]
@@ -76,8 +80,11 @@ class Surface:
     def maximise(
         self, seen: Observations, pinned: tuple[int, float] | None = None, near: Array | None = None
     ) -> tuple[float, Array]:
-        """Return the greatest log-likelihood and its position, perhaps with one axis `pinned` at a place."""
-        starts, bounds = _cloud(self.size).copy(), np.tile([0.0, 1.0], (self.size, 1))
+        """Return the greatest log-likelihood and its position.
+
+        `pinned` holds one axis at a coordinate, which gives the profile likelihood. `near` is a known good position.
+        """
+        starts, bounds = _candidate_starts(self.size).copy(), np.tile([0.0, 1.0], (self.size, 1))
         if near is not None:
             starts = np.vstack([starts[:128], near])
         if pinned:
@@ -97,7 +104,7 @@ class Surface:
         return -float(found.fun), found.x
 
     def extent(self, seen: Observations, axis: int, best: Array, least: float) -> tuple[float, float]:
-        """Return the outermost places on an axis at which the profile log-likelihood is at least `least`."""
+        """Return the outermost coordinates on an axis at which the profile log-likelihood is at least `least`."""
 
         def excess(place: float) -> float:
             return self.maximise(seen, (axis, place), best)[0] - least
@@ -120,6 +127,6 @@ def _spline() -> CubicSpline:
 
 
 @cache
-def _cloud(size: int) -> Array:
-    """Return positions from which to choose the starts."""
+def _candidate_starts(size: int) -> Array:
+    """Return quasi-random positions, from the best of which the optimiser starts."""
     return qmc.Sobol(size, seed=0).random_base2(min(3 + 3 * size, 11))

@@ -8,11 +8,11 @@ import numpy as np
 from streamunits.evaluation.choices import target_chance
 from streamunits.kernels import Array
 from streamunits.studies.outcomes import Outcome
-from streamunits.studies.tables import Finished, full_name, interval
+from streamunits.studies.tables import TrialOutcome, full_name, interval
 
 
 class Item(NamedTuple):
-    """A row of `items.csv`, in percent. The target and the foil are each named if all trials have the same."""
+    """A row of `items.csv`, in percent. The target and the foil are named only if they are the same in every trial."""
 
     learner: str
     condition: str
@@ -25,30 +25,33 @@ class Item(NamedTuple):
 
 
 class ItemScores(NamedTuple):
-    """The trials of one learner in one condition."""
+    """One learner's test scores in one condition. An advantage is the target's score minus a foil's."""
 
     outcomes: list[Outcome]
     advantages: Array  # (trials, items, foils), infinite where a trial has fewer items or an item fewer foils
 
     @property
     def taken(self) -> Array:
-        """Which of the (trials, items) there are."""
+        """A (trials, items) mask of the items that each trial has."""
         return np.isfinite(self.advantages[..., 0])
 
     def chances(self, **rule: float) -> Array:
-        """Return each trial's chance of each target, or NaN, under the learner's choice rule with these changes."""
+        """Return the (trials, items) probabilities of choosing the target, with NaN for absent items.
+
+        `rule` overrides the temperature or the lapse rate of the learner's own choice rule.
+        """
         pairs = zip(self.advantages, self.outcomes, strict=True)
         return np.where(self.taken, [target_chance(row, **own.choice_rule | rule) for row, own in pairs], np.nan)
 
 
 def padded(advantages: Sequence[Sequence[Sequence[float]]]) -> Array:
-    """Return the (trials, items, foils) array of some trials' advantages."""
+    """Return the advantages of some trials as one (trials, items, foils) array, padded with infinity."""
     n_items, n_foils = max(map(len, advantages)), max(len(item) for trial in advantages for item in trial)
     rows = [[[*item, *[np.inf] * (n_foils - len(item))] for item in trial] for trial in advantages]
     return np.array([trial + [[np.inf] * n_foils] * (n_items - len(trial)) for trial in rows])
 
 
-def item_scores(finished: Iterable[Finished]) -> dict[tuple[str, str], ItemScores]:
+def item_scores(finished: Iterable[TrialOutcome]) -> dict[tuple[str, str], ItemScores]:
     """Gather the trials that have a test, by learner and condition."""
     cells: dict[tuple[str, str], list[tuple[Outcome, list[list[float]]]]] = {}
     for learner, condition, _, outcome in finished:
