@@ -14,17 +14,19 @@ from streamunits.kernels import Array
 from streamunits.lattice.rows import COMPETITORS, ROW, PhoneRows
 from streamunits.state import saved
 
-_TIMES = ("start", "end")  # These do not affect which units are recognised, so they are not saved.
+_TIMES = ("start", "end")
 _PER_ROW = [name for name in ROW.names or () if not ROW[name].shape and name not in _TIMES]
 _PER_COMPETITOR = [name for name in ROW.names or () if ROW[name].shape]
 
 
-@saved("packed_rows", "phones rows competitors piece_lengths utterance_lengths")
+@saved("packed_rows", "phones seconds rows competitors piece_lengths utterance_lengths")
 class PackedRows(NamedTuple):
-    """The `PhoneRows` of many utterances, without their times, over one shared list of phones."""
+    """The `PhoneRows` of many utterances, with one shared list of phones and one of times."""
 
     phones: tuple[str, ...]
-    rows: Array  # A row whose best phone is certain has a `size` of 0 here, and no entry in `competitors`.
+    seconds: Array  # the distinct times, of which a transcript has few
+    # A row's `start` and `end` are indices into `seconds`. If its best phone is certain, its `size` is stored as 0.
+    rows: Array
     competitors: Array  # `size` entries for each row in turn
     piece_lengths: Array  # in rows
     utterance_lengths: Array  # in pieces
@@ -39,8 +41,12 @@ class PackedRows(NamedTuple):
         table = np.frombuffer(b"".join(piece.table.tobytes() for piece in pieces), ROW)
         inventory_starts = np.repeat(offsets(inventories)[:-1], piece_lengths)
 
-        rows = np.empty(len(table), [(name, ROW[name]) for name in _PER_ROW])
-        rows[:] = table[_PER_ROW]
+        seconds, time_indices = np.unique([table[name] for name in _TIMES], return_inverse=True)
+        time_indices = _narrowed(time_indices).reshape(len(_TIMES), len(table))
+        layout = [(name, time_indices.dtype) for name in _TIMES] + [(name, ROW[name]) for name in _PER_ROW]
+        rows = np.empty(len(table), layout)
+        rows["start"], rows["end"] = time_indices
+        rows[_PER_ROW] = table[_PER_ROW]
         rows["best"] = shared_numbers[inventory_starts + table["best"]]
         certain = (table["size"] == 1) & (table["phones"][:, 0] == table["best"])
         rows["size"][certain & (table["posteriors"][:, 0] == 1) & (table["evidence"][:, 0] == 1)] = 0
@@ -50,12 +56,13 @@ class PackedRows(NamedTuple):
         for name in _PER_COMPETITOR:
             competitors[name] = table[name][used]
         competitors["phones"] = shared_numbers[inventory_starts[used[0]] + competitors["phones"]]
-        return cls(tuple(phones), rows, competitors, piece_lengths, _lengths(utterances))
+        return cls(tuple(phones), seconds, rows, competitors, piece_lengths, _lengths(utterances))
 
     def unpacked(self) -> list[list[PhoneRows]]:
-        """Return the pieces of each utterance. All their times are 0."""
+        """Return the pieces of each utterance."""
         table, used = np.zeros(len(self.rows), ROW), _used_entries(self.rows)
         table[_PER_ROW] = self.rows[_PER_ROW]
+        table["start"], table["end"] = self.seconds[self.rows["start"]], self.seconds[self.rows["end"]]
         table["size"] = np.maximum(table["size"], 1)
         table["phones"][:, 0], table["posteriors"][:, 0], table["evidence"][:, 0] = table["best"], 1, 1
         for name in _PER_COMPETITOR:
