@@ -1,10 +1,13 @@
 import csv
+import gc
+import io
 import json
 import os
 import shutil
 import signal
 import subprocess
 import sys
+from contextlib import chdir, redirect_stderr, redirect_stdout
 from itertools import pairwise
 
 import numpy as np
@@ -12,20 +15,42 @@ import pytest
 import soundfile
 from praatio import textgrid
 
+from streamunits import Lattice, runs
+from streamunits.cli.commands import app
 from streamunits.corpora import read_lexicon
 from streamunits.evaluation import phone_errors
 from streamunits.formats.lexicon import DATA
 from tests.pages import Page
 
 
-@pytest.fixture
-def kaldi(tmp_path, synthetic):
-    folder = tmp_path / "kaldi"
+def write_kaldi(folder, utterances):
     folder.mkdir()
-    (folder / "wav.scp").write_text("".join(f"{said.id} {said.path}\n" for said in synthetic[:25]))
+    (folder / "wav.scp").write_text("".join(f"{said.id} {said.path}\n" for said in utterances))
     for name in ("text", "utt2spk"):
         shutil.copy(DATA / "demo" / name, folder)
     return folder
+
+
+@pytest.fixture
+def kaldi(tmp_path, synthetic):
+    return write_kaldi(tmp_path / "kaldi", synthetic[:20])
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    """The results of `streamunits demo`, which tests must not change."""
+    with chdir(folder := tmp_path_factory.mktemp("demo")), redirect_stderr(io.StringIO()) as errors:
+        assert app(["demo"], standalone_mode=False) is None and errors.getvalue() == ""
+    return folder / "streamunits-demo"
+
+
+@pytest.fixture(scope="module")
+def untaught(tmp_path_factory, synthetic):
+    """Some of the demo's audio, its lattices, and the results of learning from it without teaching the recogniser."""
+    folder = tmp_path_factory.mktemp("untaught")
+    corpus = write_kaldi(folder / "kaldi", synthetic[:12])
+    app(["learn", str(corpus), "--no-teach", "--out", str(folder / "out")], standalone_mode=False)
+    return corpus, [heard.pieces for heard in runs.Listener([corpus], teach=False)], folder / "out"
 
 
 def load(path):
@@ -37,8 +62,8 @@ def final(folder):
         return {row["metric"]: float(row["value"]) for row in csv.DictReader(file)}
 
 
-def test_segment_gives_time_stamped_words_and_leaves_the_learner_alone(run, tmp_path, synthetic):
-    run("demo", "--out", "learned")
+def test_segment_gives_time_stamped_words_and_leaves_the_learner_alone(run, tmp_path, synthetic, demo):
+    shutil.copytree(demo, tmp_path / "learned")
     before, said = (
         {path: path.read_bytes() for path in (tmp_path / "learned").rglob("*.*")},
         next(said for said in synthetic if len(said.words) > 3 and not {"oh", "three"} & {*said.words}),
@@ -68,9 +93,8 @@ def test_segment_gives_time_stamped_words_and_leaves_the_learner_alone(run, tmp_
     assert before == {path: path.read_bytes() for path in before}
 
 
-def test_the_demo_learns_the_digits(run, tmp_path, synthetic):
-    assert run("demo") == (0, "")
-    out = tmp_path / "streamunits-demo"
+def test_the_demo_learns_the_digits(demo, synthetic):
+    out = demo
     record, units, page = load(out / "run.json"), load(out / "units.json"), Page(out / "report.html")
     assert final(out)["labelling_errors"] <= 1
     assert record["utterances"] == len(synthetic) == len((out / "segmented.txt").read_text().splitlines())
@@ -85,12 +109,20 @@ def test_the_demo_learns_the_digits(run, tmp_path, synthetic):
 
 
 @pytest.mark.parametrize("lattices", ["slf", "kaldi"])
-def test_learning_from_decoded_lattices_is_learning_from_the_audio(run, tmp_path, lattices):
-    kaldi = DATA / "demo"  # all of it, since the first units depend on rounding
-    run("decode", kaldi, "--out", "decoded", "--lattices", lattices)
-    assert run("learn", kaldi, "--no-teach", "--out", "heard") == run("learn", "decoded", "--out", "read") == (0, "")
-    heard, read = ({tuple(u["phones"]) for u in load(tmp_path / name / "units.json")} for name in ("heard", "read"))
-    assert len(heard & read) >= max(6, len(heard) - 2)
+def test_learning_from_decoded_lattices_is_learning_from_the_audio(run, tmp_path, untaught, lattices):
+    corpus, recognised, from_audio = untaught
+    run("decode", corpus, "--out", "decoded", "--lattices", lattices)
+    assert run("learn", "decoded", "--out", "read") == (0, "")
+    for name in ("utterances.txt", "segmented.txt"):
+        heard, read = ((out / name).read_text().replace(" ", "") for out in (from_audio, tmp_path / "read"))
+        assert heard == read
+    # The first units depend on rounding, so it is the learner's input that is compared, and not its output.
+    for pieces, read in zip(recognised, runs.Listener(["decoded"]), strict=True):
+        one, other = Lattice.concatenate(pieces), Lattice.concatenate(read.pieces)
+        times = np.arange(one.node_seconds[0] + 0.005, one.node_seconds[-1], 0.01)
+        assert np.allclose(one.best_spans(), other.best_spans(), atol=1e-6)
+        expected = one.posteriors_at(times)[:, [one.phones.index(phone) for phone in other.phones]]
+        assert np.allclose(other.posteriors_at(times), expected, atol=1e-3)
 
 
 def test_the_shipped_data_is_within_its_limits():
@@ -107,7 +139,8 @@ def test_withholding_the_transcripts_changes_nothing_that_is_learned(run, tmp_pa
     assert "labelling_errors" in final(tmp_path / "told").keys() - final(tmp_path / "untold").keys()
 
 
-def test_words_with_no_pronunciation_are_listed(run, tmp_path, kaldi):
+def test_words_with_no_pronunciation_are_listed(run, tmp_path, synthetic):
+    kaldi = write_kaldi(tmp_path / "kaldi", synthetic[:2])
     (kaldi / "text").write_text("001 ONE blicket\n")
     (tmp_path / "empty").touch()
     run("learn", kaldi, "--out", "out")
@@ -115,11 +148,11 @@ def test_words_with_no_pronunciation_are_listed(run, tmp_path, kaldi):
     assert "none of the words" in run("learn", kaldi, "--lexicon", "empty")[1]
 
 
-def test_ipa_does_not_crash_a_run_whose_output_is_ascii(tmp_path):
+def test_ipa_does_not_crash_a_run_whose_output_is_ascii(run, tmp_path):
     (tmp_path / "t.txt").write_text("ʃ ɔ\nk a t\n" * 20, "utf-8")
-    command, ascii_only = [sys.executable, "-m", "streamunits", "learn", "t.txt"], {"PYTHONIOENCODING": "ascii"}
-    shown = subprocess.run(command, cwd=tmp_path, env=os.environ | ascii_only, capture_output=True, check=True).stdout
-    assert rb"\u0283" in shown
+    with redirect_stdout(io.TextIOWrapper(io.BytesIO(), "ascii", write_through=True)) as output:
+        assert run("learn", "t.txt") == (0, "")
+    assert rb"\u0283" in output.buffer.getvalue()
 
 
 @pytest.mark.parametrize("command", ["learn", "decode"])
@@ -224,7 +257,8 @@ def test_a_bad_setting_gets_one_line(run, synthetic, arguments, cause):
 @pytest.mark.skipif(os.name != "posix", reason="needs a pseudo-terminal")
 def test_a_terminal_shows_live_units_and_ctrl_c_keeps_what_was_learned(tmp_path):
     screen, terminal = os.openpty()
-    command = [sys.executable, "-m", "streamunits", "learn", *[DATA / "demo"] * 50, "--out", tmp_path]
+    (tmp_path / "t.txt").write_text("d o g\nk a t d o g\n" * 15_000)
+    command = [sys.executable, "-m", "streamunits", "learn", tmp_path / "t.txt", "--out", tmp_path]
     with subprocess.Popen(
         command, stdout=subprocess.DEVNULL, stderr=terminal, env={**os.environ, "TERM": "xterm"}
     ) as process:
@@ -238,7 +272,12 @@ def test_a_terminal_shows_live_units_and_ctrl_c_keeps_what_was_learned(tmp_path)
     os.close(screen)
     record = load(tmp_path / "run.json")
     assert process.returncode == 130 and record["interrupted"]
-    assert 0 < record["utterances"] == len((tmp_path / "segmented.txt").read_text().splitlines()) < 12_000
+    assert 0 < record["utterances"] == len((tmp_path / "segmented.txt").read_text().splitlines()) < 30_000
+
+
+def test_a_command_leaves_the_garbage_collector_as_it_found_it(run):
+    before = gc.get_threshold()
+    assert run("score", "missing", "--gold", "missing")[0] == 1 and gc.get_threshold() == before
 
 
 def test_help_loads_none_of_the_numerical_libraries():

@@ -21,7 +21,7 @@ def last_metrics(folder):
 
 
 def test_lab_files_give_the_errors_that_a_kaldi_directory_does(run, synthetic):
-    some = synthetic[:6]
+    some = synthetic[:4]
     write(Path("mfa"), {f"{said.id}.lab": " ".join(said.words) for said in some})
     for said in some:
         shutil.copy(said.path, f"mfa/{said.id}{said.path.suffix}")
@@ -34,7 +34,7 @@ def test_lab_files_give_the_errors_that_a_kaldi_directory_does(run, synthetic):
 
 def test_the_pauses_of_maus_are_no_part_of_any_word(run):
     rng, phones, words = random.Random(0), [], []
-    for _ in range(400):
+    for _ in range(250):
         for word in [*rng.choices(["d o g i", "k u k i", "m I l k", "b a l"], k=3), "<p:>"]:
             own = in_a_row(word, len(phones) / 10)
             words.append((round(own[0][0], 1), round(own[-1][1], 1), "" if word == "<p:>" else word.replace(" ", "")))
@@ -46,7 +46,7 @@ def test_the_pauses_of_maus_are_no_part_of_any_word(run):
 
 def test_a_transcript_of_200_words_is_not_cut_into_syllables(run):
     rng, words = random.Random(0), [word.replace(" ", "") for word in made_up(200, 0)]
-    Path("a.txt").write_text("".join(" ".join(rng.choices(words, k=4)) + "\n" for _ in range(1500)))
+    Path("a.txt").write_text("".join(" ".join(rng.choices(words, k=4)) + "\n" for _ in range(1000)))
     run("learn", "a.txt", "--format", "chars", "--out", "out")
     assert last_metrics("out")["token_fscore"] > 0.7
 

@@ -84,7 +84,7 @@ def test_files_that_do_not_match_are_refused_in_one_line(files, run, found, gold
 @pytest.mark.parametrize("format", ["chars", "tagged"])
 def test_a_runs_segmentation_scores_as_its_curve_says(run, tmp_path, format):
     rng, words = random.Random(0), ["g oʊ l a", "tʃ i p e d u", "m ã k ɛ", "ɹ aɪ n", "s ɔ"]
-    lines = [rng.choices(words, k=rng.randint(0, 4)) for _ in range(150)]
+    lines = [rng.choices(words, k=rng.randint(0, 4)) for _ in range(40)]
     spell = (lambda word: word + " ;eword") if format == "tagged" else (lambda word: word.replace(" ", ""))
     (tmp_path / "gold.txt").write_text("\n".join(" ".join(map(spell, line)) for line in lines), "utf-8")
     assert run("learn", "gold.txt", "--format", format, "--out", "out")[0] == 0

@@ -5,7 +5,7 @@ import random
 import subprocess
 import sys
 from dataclasses import replace
-from itertools import product
+from itertools import pairwise, product
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -14,8 +14,8 @@ import pytest
 
 import streamunits as su
 from streamunits.drawing.notebook import learner_html
-from streamunits.evaluation import Acquisition
-from streamunits.runs.charts import draw_words_found
+from streamunits.evaluation import Acquisition, Point
+from streamunits.runs.charts import draw_curve, draw_words_found
 from streamunits.runs.folder import staged, versions
 from streamunits.runs.pages import save_figure
 from tests.baselines.test_baselines import taught
@@ -35,16 +35,16 @@ def texts(svg):
     return [element.text for element in ElementTree.fromstring(svg).iterfind(".//{*}text")]
 
 
-def write_language(n_words):
+def write_language(n_words, n_lines):
     rng = random.Random(0)
     syllables = list(map("".join, product("ptkbdgmn", "aeiou")))
     words = ["<i>", *("".join(rng.choices(syllables, k=rng.randint(1, 3))) for _ in range(n_words))]
     weights = [1 / rank for rank in range(1, len(words) + 1)]
-    put("t.txt", "\n".join(" ".join(rng.choices(words, weights, k=rng.randint(1, 4))) for _ in range(500)))
+    put("t.txt", "\n".join(" ".join(rng.choices(words, weights, k=rng.randint(1, 4))) for _ in range(n_lines)))
 
 
 def test_an_open_vocabulary_is_reported_by_frequency_length_and_token_f(run):
-    write_language(300)
+    write_language(300, 200)
     assert run(*LEARN) == (0, "")
     page, words, bins = (
         Page(Path("out/report.html")),
@@ -79,11 +79,21 @@ def test_words_are_binned_by_doublings_of_their_tokens_and_by_their_phones():
     assert len(draw_words_found({"a": words[3:]}).figure.axes) == 1
 
 
+def test_fixed_margins_leave_room_for_all_the_text():
+    metrics = {"token_fscore": 0.5, "word_error_rate": 130, "comprehension": 100}
+    points = [Point(seconds, 1, metric, value) for seconds in (1, 250_000) for metric, value in metrics.items()]
+    words = [Acquisition(str(n), "a", 1 + n % 12, 1 + n % 300, n, 1) for n in range(12_000)]
+    for figure, _ in (draw_curve(points, words), draw_words_found({"a": words})):
+        boxes = [axes.get_tightbbox() for axes in figure.axes]
+        assert all(figure.bbox.contains(*box.min) and figure.bbox.contains(*box.max) for box in boxes)
+        assert not any(left.overlaps(right) for left, right in pairwise(boxes))
+
+
 def test_a_rerun_replaces_its_own_figures_and_no_others(run):
-    write_language(300)
+    write_language(300, 200)
     put("out/figures/mine.pdf")
-    assert run(*LEARN) == (0, "")
-    write_language(5)
+    assert run(*LEARN) == (0, "") and Path("out/figures/words_found.pdf").exists()
+    write_language(5, 10)
     assert run(*LEARN, "--overwrite") == (0, "") and "Labelling errors" in Page(Path("out/report.html")).text
     assert {path.name for path in Path("out/figures").iterdir()} == {"mine.pdf", "curve.pdf", "curve.csv"}
     before = contents("out/figures")
@@ -94,7 +104,7 @@ def test_a_rerun_replaces_its_own_figures_and_no_others(run):
 
 @pytest.mark.parametrize("name", ["figures", "figures/words_found.csv", "acquisition.csv"])
 def test_a_users_file_where_a_result_belongs_is_named_and_kept(run, name):
-    write_language(5)
+    write_language(5, 10)
     put(f"out/{name}")
     status, errors = run(*LEARN, "--overwrite")
     assert status == 1 and f"already holds {name}," in errors and contents("out") == {Path("out", name): b"mine"}

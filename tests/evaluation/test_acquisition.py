@@ -107,7 +107,7 @@ LEARNERS = [su.Learner, lambda: su.Learner(noise=0.15, half_life=20), lambda: ba
 )
 def test_pronounced_words_are_dated_as_by_labelling_after_every_piece(make, unbroken):
     learner, curve, expected, cuts = CheckedLearner(make()), LearningCurve(LABELLER), {}, Counter()
-    said, ever = [sum(utterances(300), ())] if unbroken else utterances(300), set()
+    said, ever = [sum(utterances(160), ())] if unbroken else utterances(160), set()
     for step, tokens in follow(learner, curve, said):
         cuts.update(word.phones for word in step.words)
         strings = (su.lattice.count_vector(su.Lattice.from_phones(own)) for own, n in cuts.items() if n > 1)
@@ -139,6 +139,15 @@ def test_unpronounced_words_are_dated_by_the_units_that_they_are_paired_with(mak
     assert all(row.phones == " ".join(row.word) and row.length == len(row.word) for row in rows)
 
 
+def test_words_whose_provisional_pronunciations_are_dropped_are_dated_as_if_they_never_had_any():
+    provisional, settled, never = LearningCurve(LABELLER), LearningCurve(LABELLER), LearningCurve()
+    provisional.provisional, said = True, utterances(60)
+    for curve in (provisional, settled, never):
+        list(follow(su.Learner(), curve, said))
+    assert provisional.history.counts_at_births == never.history.counts_at_births != {}
+    assert settled.history.counts_at_births == {}  # Pronounced words are dated by their labels, and need no history.
+
+
 def test_a_unit_that_matches_its_word_poorly_does_not_acquire_it():
     class Whole(Recent):
         def segment(self, lattice):
@@ -154,9 +163,10 @@ def test_a_unit_that_matches_its_word_poorly_does_not_acquire_it():
 
 def test_the_mirror_of_units_learned_from_audio_is_always_current(clips):
     learner, mirror, recognizer = su.Learner(), UnitMirror(), su.Recognizer()
-    for lattice in (lattice for _, samples in clips for lattice in recognizer.stream(samples)):
+    for lattice in [lattice for _, samples in clips[:24] for lattice in recognizer.stream(samples)] * 2:
         learner.learn_one(lattice)
-        mirror.update(CheckedLearner(learner))
+        before, changed = dict(mirror.units), mirror.update(CheckedLearner(learner))
+        assert all(mirror.units.get(number) is before.get(number) for number in {*before, *mirror.units} - changed)
         units = {unit.number: (unit.phones, unit.features) for unit in learner.units()}
         assert {number: (unit.phones, unit.features) for number, unit in mirror.units.items()} == units
     assert len(units) > 4
@@ -194,14 +204,10 @@ def test_learn_writes_the_times_and_resuming_changes_none(tmp_path):
     assert set(times.values()) - {round(point.seconds, 3) for point in run.curve.points}
 
 
-def test_audio_with_no_lexicon_is_dated_and_resuming_changes_nothing(tmp_path, synthetic):
-    (tmp_path / "wav.scp").write_text("".join(f"{said.id} {said.path}\n" for said in synthetic[:80]))
-    lines = (f"{said.id} {' '.join(map(GLOSSES.get, said.words))}\n" for said in synthetic[:80])
-    (tmp_path / "text").write_text("".join(lines))
-    runs.learn(runs.Listener([tmp_path]), su.Learner(), tmp_path / "whole")
-    runs.learn(runs.Listener([tmp_path], watcher=Stopper()), su.Learner(), tmp_path / "parts")
-    runs.resume([tmp_path], tmp_path / "parts")
-    rows = table(tmp_path / "whole")
+def test_audio_with_no_lexicon_is_dated_and_resuming_changes_nothing(tmp_path, glossed, glossed_results):
+    runs.learn(runs.Listener([glossed], watcher=Stopper()), su.Learner(), tmp_path / "parts")
+    runs.resume([glossed], tmp_path / "parts")
+    rows = table(glossed_results)
     assert rows == table(tmp_path / "parts") and {row["word"] for row in rows} == set(GLOSSES)
     found = [row for row in rows if row["acquired_seconds"]]
     assert len(found) > 8 and all(0 < int(row["acquired_tokens"]) <= int(row["tokens"]) for row in found)

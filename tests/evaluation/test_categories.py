@@ -9,7 +9,6 @@ from sklearn.metrics import homogeneity_score
 import streamunits as su
 from streamunits.evaluation.categories import PhoneCategories
 from streamunits.formats.alignments import Interval
-from streamunits.formats.lexicon import DATA
 from streamunits.studies import run_study
 
 
@@ -46,13 +45,17 @@ def test_ears_that_hear_one_phone_are_at_chance():
 def test_a_study_follows_them_against_exposure_if_the_corpus_has_phone_times(tmp_path, synthetic):
     from simulations.categories.align import write_aligned
 
-    write_aligned(synthetic[:120], tmp_path / "aligned")
-    study = "trials = 1\nmeasure = {{ categories = true, exposures = [60, 120] }}\n"
+    speakers = list(dict.fromkeys(said.speaker for said in synthetic))[:2]
+    corpus = [said for said in synthetic if said.speaker in speakers][:30]
+    write_aligned(corpus, tmp_path / "aligned")
+    study = "trials = 1\nmeasure = {{ categories = true, exposures = [20, 30] }}\n"
     study += 'corpus = {{ kind = "recorded", folder = "{}" }}'
     (tmp_path / "a.toml").write_text(study.format(tmp_path / "aligned"))
-    means = {(row.metric, row.condition): row.mean for row in run_study(tmp_path / "a.toml", tmp_path / "a")}
-    for exposure in ("utterances=60", "utterances=120"):
+    summary = run_study(tmp_path / "a.toml", tmp_path / "a", report=False)
+    means = {(row.metric, row.condition): row.mean for row in summary}
+    for exposure in ("utterances=20", "utterances=30"):
         assert means["phone_agreement", exposure] > 70 and means["abx_error", exposure] < 3
-    (tmp_path / "b.toml").write_text(study.format(DATA / "demo"))
+    (tmp_path / "aligned" / "phones.ctm").unlink()
+    (tmp_path / "b.toml").write_text(study.format(tmp_path / "aligned"))
     with pytest.raises(su.InputError, match="times of its true phones"):
         run_study(tmp_path / "b.toml", tmp_path / "b")

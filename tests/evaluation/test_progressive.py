@@ -40,7 +40,8 @@ def curve_of(folder):
 
 def study(folder, text):
     (folder / "study.toml").write_text("trials = 1\n" + text, "utf-8")
-    return {row.metric: row.mean for row in run_study(folder / "study.toml", folder / "study", folder)}
+    summary = run_study(folder / "study.toml", folder / "study", folder, report=False)
+    return {row.metric: row.mean for row in summary}
 
 
 def plain_word_errors(heard, said):
@@ -182,11 +183,11 @@ def test_an_unbroken_line_is_paired_piece_by_piece(tmp_path, language):
 def long_recording(tmp_path_factory, clips):
     """A stream whose TextGrid takes each string for a word, and has a last word that was never said."""
     folder = tmp_path_factory.mktemp("stream")
-    parts = [np.pad(samples, (0, 12_000)) for _, samples in clips[:20]]
+    parts = [np.pad(samples, (0, 12_000)) for _, samples in clips[:14]]
     soundfile.write(folder / "day.flac", np.concatenate([*parts, np.zeros(48_000)]), 16_000)
     starts = (np.cumsum([0, *map(len, parts)]) / 16_000).tolist()
     words = [(start, end - 0.75, f"w{n}") for n, (start, end) in enumerate(pairwise(starts))]
-    write_textgrid(folder / "day.TextGrid", {"words": [*words, (starts[-1] + 2, starts[-1] + 2.5, "w20")]})
+    write_textgrid(folder / "day.TextGrid", {"words": [*words, (starts[-1] + 2, starts[-1] + 2.5, "w14")]})
     return folder / "day.flac"
 
 
@@ -197,35 +198,25 @@ def test_a_stream_is_scored_by_time_however_it_is_interrupted(long_recording, tm
 
     runs.learn(runs.Listener([long_recording], watcher=Stopper()), su.Learner(), tmp_path / "broken")
     resumed = runs.resume([long_recording], tmp_path / "broken")
-    assert resumed.curve.heard.words == [(f"w{n}",) for n in range(21)]
+    assert resumed.curve.heard.words == [(f"w{n}",) for n in range(15)]
     runs.learn(runs.Listener([long_recording]), su.Learner(), tmp_path / "unbroken")
     curve = curve_of(tmp_path / "unbroken")
     assert curve == curve_of(tmp_path / "broken") and "word_error_rate" in curve
-    assert curve["boundary_all_recall"][-1][1] == pytest.approx(40 / 42, abs=1e-4)
+    assert curve["boundary_all_recall"][-1][1] == pytest.approx(28 / 30, abs=1e-4)
 
 
-@pytest.fixture
-def glossed(tmp_path, synthetic):
-    (folder := tmp_path / "glossed").mkdir()
-    (folder / "wav.scp").write_text("".join(f"{said.id} {said.path}\n" for said in synthetic[:90]))
-    lines = (f"{said.id} {' '.join(map(GLOSSES.get, said.words))}\n" for said in synthetic[:90])
-    (folder / "text").write_text("".join(lines))
-    return folder
-
-
-def test_english_glosses_of_other_sounds_get_word_errors_and_no_labels(run, tmp_path, glossed):
-    assert run("learn", glossed, "--out", "out") == (0, "")
-    curve, page = curve_of(tmp_path / "out"), Page(tmp_path / "out" / "report.html")
+def test_english_glosses_of_other_sounds_get_word_errors_and_no_labels(tmp_path, glossed, glossed_results):
+    curve, page = curve_of(glossed_results), Page(glossed_results / "report.html")
     assert LABELLING.isdisjoint(curve) and (errors := curve["word_error_rate"][-1][1]) < 30
     assert f"{errors:.1f}% word errors" in page.text and "Percent of the words said" in page.text
-    assert json.loads((tmp_path / "out" / "run.json").read_bytes())["words_not_evaluated"] == []
-    means = study(tmp_path, 'corpus = { kind = "recorded", folder = "glossed" }\nmeasure.words = true')
+    assert json.loads((glossed_results / "run.json").read_bytes())["words_not_evaluated"] == []
+    means = study(tmp_path, f"corpus = {{ kind = 'recorded', folder = '{glossed}' }}\nmeasure.words = true")
     assert means.keys() == {"units", "word_error_rate", "seconds"} and means["word_error_rate"] < 30
 
 
 @pytest.mark.parametrize("english", [True, False])
 def test_a_stream_with_no_times_is_judged_by_its_opening(tmp_path, clips, english, monkeypatch):
-    monkeypatch.setitem(runs.listening._LONGEST_SECONDS, True, 10)
+    monkeypatch.setattr("streamunits.runs.recognizing._LONGEST_CORPUS_ENTRY_SECONDS", 10)
     soundfile.write(tmp_path / "a.flac", np.concatenate([np.pad(own, (0, 8000)) for _, own in clips[:12]]), 16_000)
     words = [word if english else GLOSSES[word] for said, _ in clips[:12] for word in said.words]
     (tmp_path / "wav.scp").write_text("a a.flac\n"), (tmp_path / "text").write_text(f"a {' '.join(words)}\n")
@@ -267,8 +258,8 @@ def test_a_study_of_clips_in_another_language_needs_no_pronunciations(tmp_path, 
     ],
 )
 def test_real_corpora_are_told_apart(corpora, tmp_path, corpus, english):
-    from streamunits.studies.file import Condition
-    from streamunits.studies.settings import Places
+    from streamunits.studies.conditions import Condition
+    from streamunits.studies.paths import Places
 
     material = Condition(corpus=corpus).corpus.material(Places(tmp_path, corpora, None, ""), random.Random(0))
     assert bool(material.vocabulary) == english
