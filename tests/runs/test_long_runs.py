@@ -2,6 +2,7 @@
 
 import io
 import json
+import multiprocessing
 import os
 import random
 import resource
@@ -22,6 +23,7 @@ import streamunits as su
 from streamunits import runs, state
 from streamunits.adaptation.drift import PageHinkley
 from streamunits.audio import feeds
+from streamunits.cli import main
 
 LEARN = [sys.executable, "-m", "streamunits", "learn"]
 RESULTS = ("units.json", "segmented.txt", "utterances.txt", "words.csv", "curve.csv")
@@ -36,32 +38,58 @@ def wav(samples, rate=16_000, subtype="PCM_16", format="WAV"):
     return data.getvalue()
 
 
+def forked_learn(*arguments, prepare=lambda: None):
+    """Start `streamunits learn` in a copy of this process, which saves the seconds that a new one takes to load."""
+
+    def command():
+        prepare()
+        sys.argv = ["streamunits", "learn", *map(str, arguments)]
+        main()
+
+    (process := multiprocessing.get_context("fork").Process(target=command, daemon=True)).start()
+    return process
+
+
+def with_pauses(clips, seconds):
+    """Join as many clips as last so long, with half a second after each."""
+    padded = [np.pad(own, (0, 8000)) for _, own in clips]
+    return np.concatenate(padded[: 1 + np.searchsorted(np.cumsum([len(own) for own in padded]), seconds * 16_000)])
+
+
+def small_reservoir():
+    """Return a learner whose buffer is soon full, so that what it keeps depends on its random generator."""
+    return su.Learner(buffer_size=12, buffer_policy="reservoir")
+
+
 @pytest.fixture(scope="module")
 def inputs(tmp_path_factory, clips, synthetic):
-    """Short files around a long one at another rate, and the results of an unbroken run over them."""
-    folder = tmp_path_factory.mktemp("long")
-    samples = np.concatenate([np.pad(own, (0, 8000)) for _, own in clips])
+    """Short files around a long one at another rate, and the folder of an unbroken run over them."""
+    folder, samples = tmp_path_factory.mktemp("long"), with_pauses(clips, 45)
     soundfile.write(
         folder / "long.flac",
         np.interp(np.arange(0, len(samples), 16 / 22.05), np.arange(len(samples)), samples),
         22_050,
     )
-    paths = [*(said.path for said in synthetic[50:60]), folder / "long.flac", *(said.path for said in synthetic[60:70])]
-    runs.learn(runs.Listener(paths), su.Learner(buffer_policy="reservoir"), folder / "unbroken")
-    return paths, results(folder / "unbroken")
+    paths = [*(said.path for said in synthetic[50:56]), folder / "long.flac", *(said.path for said in synthetic[60:66])]
+    runs.learn(runs.Listener(paths), small_reservoir(), folder / "unbroken")
+    assert su.Learner.load(folder / "unbroken").units()
+    return paths, folder / "unbroken"
 
 
 def test_killed_at_random_moments_and_resumed_it_ends_as_an_unbroken_run(inputs, tmp_path):
-    (paths, expected), rng, saved = inputs, random.Random(0), tmp_path / "state.zip"
-    for option in (["--buffer-policy", "reservoir"], ["--resume"], ["--resume"]):
+    (paths, unbroken), rng, saved = inputs, random.Random(0), tmp_path / "state.zip"
+    ids = tmp_path / "utterances.txt"  # is flushed as each save begins
+    for option in (["--buffer-policy", "reservoir", "--buffer", 12], ["--resume"], ["--resume"]):
         heard = runs.Run.load(tmp_path).account.utterances if saved.exists() else 0
-        with subprocess.Popen([*LEARN, *paths, "--out", tmp_path, "--save-every", "0.1", *option]) as process:
-            while not saved.exists() or runs.Run.load(tmp_path).account.utterances < heard + 5:
-                time.sleep(0.01)
-            time.sleep(0.1 * rng.random())
-            process.kill()
+        process = forked_learn(*paths, "--out", tmp_path, "--save-every", "0.05", *option)
+        while process.is_alive() and not (ids.exists() and len(ids.read_text().split()) >= heard + 5):
+            time.sleep(0.01)
+        time.sleep(0.05 * rng.random())
+        process.kill()
+        process.join()
+        assert process.exitcode == -signal.SIGKILL or "--resume" in option
     runs.resume(paths, tmp_path)
-    assert results(tmp_path) == expected and not list(tmp_path.glob(".*.partial"))
+    assert results(tmp_path) == results(unbroken) and not list(tmp_path.glob(".*.partial"))
 
 
 @pytest.mark.parametrize("model", ["classic", "naive", pytest.param("multilingual", marks=pytest.mark.extras)])
@@ -72,18 +100,15 @@ def test_stopped_and_resumed_it_ends_as_an_unbroken_run(inputs, tmp_path, model)
 
     if model == "multilingual":
         pytest.importorskip("transformers", reason="the neural extra is not installed")
-    paths, stops = inputs[0], [3, 25, 26, 62, 10**6]
-    runs.learn(runs.Listener(paths, model), su.Learner(buffer_policy="reservoir"), tmp_path / "whole")
-    for stop in stops:
-        if stop == stops[0]:
-            runs.learn(
-                runs.Listener(paths, model, watcher=Stopper()),
-                su.Learner(buffer_policy="reservoir"),
-                tmp_path / "parts",
-            )
-        else:
-            runs.resume(paths, tmp_path / "parts", Stopper())
-    assert results(tmp_path / "parts") == results(tmp_path / "whole")
+    paths, whole = inputs
+    if model != "classic":
+        runs.learn(runs.Listener(paths, model), small_reservoir(), whole := tmp_path / "whole")
+    # Every model stops before the long recording and within it. One also stops again at once, and after it.
+    stop, total = 3, runs.Run.load(whole).account.utterances
+    runs.learn(runs.Listener(paths, model, watcher=Stopper()), small_reservoir(), tmp_path / "parts")
+    for stop in (12, 13, total - 3, 10**6) if model == "classic" else (12, 10**6):
+        assert (runs.resume(paths, tmp_path / "parts", Stopper()).account.stream == "long") == (stop in (12, 13))
+    assert results(tmp_path / "parts") == results(whole)
 
 
 def test_resuming_takes_new_inputs_and_refuses_other_settings(run, tmp_path):
@@ -107,14 +132,14 @@ def test_a_full_disk_or_a_damaged_state_is_reported_and_the_state_left_as_it_was
     run("learn", "a.txt", "--out", "out")
     saved = tmp_path / "out" / "state.zip"
     whole = saved.read_bytes()
-    ended = subprocess.run(
-        [*LEARN, "b.txt", "--out", "out", "--resume"],
-        capture_output=True,
-        text=True,
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (len(whole) // 2, len(whole) // 2)),
-        check=False,
-    )
-    assert ended.returncode == 1 and "state.zip" in ended.stderr and ended.stderr.count("\n") == 1
+
+    def fill_disk():
+        sys.stderr = (tmp_path / "errors").open("w")
+        resource.setrlimit(resource.RLIMIT_FSIZE, (len(whole) // 2, len(whole) // 2))
+
+    (process := forked_learn("b.txt", "--out", "out", "--resume", prepare=fill_disk)).join()
+    errors = (tmp_path / "errors").read_text()
+    assert process.exitcode == 1 and "state.zip" in errors and errors.count("\n") == 1
     assert saved.read_bytes() == whole and run("learn", "b.txt", "--out", "out", "--resume") == (0, "")
     assert len((tmp_path / "out" / "segmented.txt").read_text().splitlines()) == 40
     saved.write_bytes(whole[:-99])
@@ -150,30 +175,41 @@ def test_a_feed_that_cannot_be_understood_is_refused(data, rate, cause):
 
 
 def test_a_feed_gives_words_as_they_come_and_sigterm_saves_it_to_be_carried_on(tmp_path, clips):
-    samples = np.concatenate([np.pad(own, (0, 8000)) for _, own in clips])
+    samples = with_pauses(clips, 45)
     pcm, out = wav(samples, format="RAW"), tmp_path / "fed"
     (tmp_path / "stdin.wav").write_bytes(wav(samples))
     runs.learn(runs.Listener([tmp_path / "stdin.wav"]), su.Learner(), tmp_path / "read")
-    command, half = (
-        [*LEARN, "-", "--rate", "16000", "--out", out, "--events"],
-        2 * sum(len(own) + 8000 for _, own in clips[:2]),
+    arguments, (feed_out, feed_in), (events_out, events_in) = (
+        ["-", "--rate", "16000", "--out", out, "--events"],
+        os.pipe(),
+        os.pipe(),
     )
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
-        process.stdin.write(pcm[:half])
-        process.stdin.flush()
-        events = [json.loads(process.stdout.readline())]  # with the pipe still open
-        process.send_signal(signal.SIGTERM)
-        events += map(json.loads, process.stdout)
-        assert process.wait() == 143
+
+    def connect():
+        os.dup2(feed_out, 0)
+        os.close(feed_in)
+        sys.stdout = os.fdopen(events_in, "w")
+
+    process = forked_learn(*arguments, prepare=connect)
+    os.close(feed_out)
+    os.close(events_in)
+    with os.fdopen(feed_in, "wb") as feed, os.fdopen(events_out) as lines:
+        feed.write(pcm[: 2 * sum(len(own) + 8000 for _, own in clips[:2])])
+        feed.flush()
+        events = [json.loads(lines.readline())]  # with the pipe still open
+        process.terminate()
+        events += map(json.loads, lines)
+    process.join()
+    assert process.exitcode == 143
+    # The rest is heard by a new process, which has nothing but the saved state to go by.
     rest = pcm[2 * runs.Run.load(out).account.samples :]
-    events += map(
-        json.loads,
-        subprocess.run([*command, "--resume"], input=rest, stdout=subprocess.PIPE, check=True).stdout.splitlines(),
-    )
+    resumed = subprocess.run([*LEARN, *arguments, "--resume"], input=rest, stdout=subprocess.PIPE, check=True)
+    events += map(json.loads, resumed.stdout.splitlines())
     assert results(out) == results(tmp_path / "read")
     units = {}
     for event in (event for event in events if event["event"] != "words"):
         units[event["unit"]] = event["phones"] if event["event"] in ("born", "respelled") else None
+    assert any(units.values())
     assert sorted(filter(None, units.values())) == sorted(
         unit["phones"] for unit in json.loads(results(out)["units.json"])
     )
@@ -210,11 +246,11 @@ def test_a_wav_scp_command_runs_only_when_allowed(run, tmp_path, talk):
     assert (tmp_path / "piped" / "phones.txt").read_text() == (tmp_path / "read" / "phones.txt").read_text()
 
 
-def test_the_report_plays_clips_in_a_browser_only_on_request(run, tmp_path, synthetic):
+def test_the_report_plays_clips_in_a_browser_only_on_request(run, tmp_path, synthetic, inputs):
     paths = [said.path for said in synthetic[:40]]
-    run("learn", *paths, "--out", "private")
-    assert b"audio/" not in (tmp_path / "private" / "report.html").read_bytes()
-    assert runs.Run.load(tmp_path / "private").clips is None
+    run("learn", paths[0], "--out", "private")
+    for private in (tmp_path / "private", inputs[1]):
+        assert b"audio/" not in (private / "report.html").read_bytes() and runs.Run.load(private).clips is None
     if not (browser := next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)):
         pytest.skip("needs Chromium")
     run("learn", *paths, "--out", "out", "--clips")

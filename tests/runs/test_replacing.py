@@ -15,10 +15,16 @@ from streamunits.formats.lexicon import DATA
 from streamunits.runs.ownership import STUDIED
 from tests import SAVED
 
-STUDY = """trials = 1
+LANGUAGE = """trials = 1
 corpus = { kind = "language", words = ["ba di", "ku to", "pe mo"], tokens = 30 }
 hearing.form = "phones"
-fit.streamunits.noise = [0.0]
+"""
+FIT = LANGUAGE + "fit.streamunits.noise = [0.0]\n"
+# Drawing takes nearly all of a small study's time, and this learner has only one measure to draw.
+STUDY = LANGUAGE + 'learners.mine.kind = "by_length:ByLength"\n'
+LEARNER = """class ByLength:
+    def learn_one(self, lattice): ...
+    def familiarity(self, lattice): return lattice.seconds
 """
 
 
@@ -31,19 +37,44 @@ def contents(folder):
     return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file() and path.name != ".lock"}
 
 
+@pytest.fixture(scope="module")
+def desk(tmp_path_factory):
+    """A folder for every test to work in, at one path, and the results that have been made there, by command."""
+    return tmp_path_factory.mktemp("desk") / "work", tmp_path_factory.mktemp("results")
+
+
 @pytest.fixture
-def commands(run, synthetic):
+def commands(run, synthetic, desk, monkeypatch):
+    shutil.rmtree(desk[0], ignore_errors=True)
+    desk[0].mkdir()
+    monkeypatch.chdir(desk[0])
     put("t.txt", "k a t d o g\nd o g\n" * 10)
     put("study.toml", STUDY)
+    put("by_length.py", LEARNER)
+    put("fit.toml", FIT)
     put("people.csv", "condition,accuracy\nall,70\n")
-    run("learn", "t.txt", "--out", "learned")
-    return {
+    commands = {
         "learn": ["learn", "t.txt"],
         "decode": ["decode", synthetic[0].path, synthetic[1].path],
         "segment": ["segment", "t.txt", "--learner", "learned"],
         "study": ["study", "study.toml", "--jobs", 1],
-        "fit": ["fit", "study.toml", "--people", "people.csv", "--jobs", 1],
+        "fit": ["fit", "fit.toml", "--people", "people.csv", "--jobs", 1],
     }
+    copy_results(run, commands["learn"], desk[1], "learned")
+    return commands
+
+
+def copy_results(run, command, kept, out):
+    """Put a command's results in `out`. The command is run only the first time."""
+    if not (kept / command[0]).exists():
+        assert run(*command, "--out", kept / command[0])[0] == 0
+    shutil.copytree(kept / command[0], out)
+
+
+@pytest.fixture
+def ran_before(run, commands, desk):
+    """Returns a function that fills the folder `out` with the results of a command."""
+    return lambda command: copy_results(run, commands[command], desk[1], "out")
 
 
 def test_files_that_are_not_in_the_way_are_left_alone(run, commands):
@@ -95,8 +126,10 @@ def test_an_input_is_kept_even_if_the_command_wrote_it(run, commands):
 
 @pytest.mark.parametrize("command", ["learn", "decode", "segment", "study"])
 @pytest.mark.parametrize("listed", [True, False])
-def test_a_command_replaces_its_own_results_even_if_their_record_lists_no_files(run, commands, command, listed):
-    run(*commands[command], "--out", "out")
+def test_a_command_replaces_its_own_results_even_if_their_record_lists_no_files(
+    run, commands, ran_before, command, listed
+):
+    ran_before(command)
     names, path = contents("out").keys(), next(Path("out").rglob("run.json"))
     if not listed:
         record = {key: value for key, value in json.loads(path.read_bytes()).items() if "file" not in key}
@@ -110,7 +143,7 @@ def test_a_command_replaces_its_own_results_even_if_their_record_lists_no_files(
 def test_a_fit_replaces_its_own_results_and_those_of_the_first_release(run, commands):
     put("out/fit.csv", "learner,temperature,rms_error\nstreamunits: noise=0.0,1,2\n")
     put("out/fit.json", '{"streamunits": {"settings": {}, "rms_error": 2}}')
-    put("out/grid/run.json", json.dumps({"command": "study", "study": STUDY.strip(), "versions": {"streamunits": "0"}}))
+    put("out/grid/run.json", json.dumps({"command": "study", "study": FIT.strip(), "versions": {"streamunits": "0"}}))
     for _ in range(2):
         assert run(*commands["fit"], "--out", "out")[0] == 0 and "aic" in Path("out/fit.json").read_text()
 
@@ -121,23 +154,24 @@ def test_a_killed_run_of_format_1_is_learns_own(run, commands):
     assert run(*commands["learn"], "--out", "out", "--overwrite") == (0, "")
 
 
-def test_a_corrected_result_is_the_users(run, commands):
-    run(*commands["segment"], "--out", "out")
+def test_a_corrected_result_is_the_users(run, commands, ran_before):
+    ran_before("segment")
     put(grid := next(Path("out/textgrids").iterdir()))
     assert grid.name in run(*commands["segment"], "--out", "out", "--overwrite")[1] and grid.read_text() == "mine"
 
 
-def test_another_untitled_study_needs_overwrite_and_an_edited_one_does_not(run, commands):
-    run(*commands["study"], "--out", "out")
+def test_another_untitled_study_needs_overwrite_and_an_edited_one_does_not(run, commands, ran_before):
+    ran_before("study")
     put("study.toml", "seed = 1\n" + STUDY)
     assert run(*commands["study"], "--out", "out")[0] == 0
+    put("other/by_length.py", LEARNER)
     put("other/study.toml", "seed = 2\n" + STUDY)
     assert "--overwrite" in run("study", "other/study.toml", "--out", "out", "--jobs", 1)[1]
 
 
 @pytest.mark.parametrize("damage", ["", "[]", '[["", [1', "{}"])
-def test_a_damaged_trial_is_run_again(run, commands, damage):
-    run(*commands["study"], "--out", "out")
+def test_a_damaged_trial_is_run_again(run, commands, ran_before, damage):
+    ran_before("study")
     before = contents("out")
     put(next(Path("out/trials").iterdir()), damage)
     assert run(*commands["study"], "--out", "out")[0] == 0 and contents("out") == before
@@ -152,8 +186,8 @@ def test_train_replaces_only_a_model_that_it_does_not_start_from(run):
 
 
 @pytest.mark.parametrize("command", ["decode", "segment"])
-def test_ctrl_c_keeps_earlier_results_and_what_a_kill_left_is_removed(run, commands, command, monkeypatch):
-    run(*commands[command], "--out", "out")
+def test_ctrl_c_keeps_earlier_results_and_what_a_kill_left_is_removed(run, commands, ran_before, command, monkeypatch):
+    ran_before(command)
     before = contents("out")
     put("out/.unfinished-k1lled_0/phones.txt")
     monkeypatch.setattr(LiveView, "heard", lambda *_: os.kill(os.getpid(), signal.SIGINT))
