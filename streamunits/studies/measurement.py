@@ -3,12 +3,12 @@
 import math
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from streamunits.errors import InputError
 from streamunits.evaluation import Follower, Labeller, LearningCurve, Point, Reference
-from streamunits.evaluation.categories import PhoneCategories
 from streamunits.evaluation.choices import target_chance
 from streamunits.evaluation.protocol import CheckedLearner
 from streamunits.evaluation.word_errors import HeardSample
@@ -22,6 +22,9 @@ from streamunits.studies.outcomes import Outcome
 from streamunits.studies.sections import Settings
 from streamunits.studies.session import Session
 
+if TYPE_CHECKING:
+    from streamunits.evaluation.categories import PhoneCategories
+
 # How often the units of a learner that refits them, which is slow, are examined between checkpoints.
 _LOOK_EVERY = 5  # utterances, once the late words have begun
 _GROWTH = 1.1  # the factor by which the exposure must grow, for ages of acquisition
@@ -31,6 +34,12 @@ _LEAST_STRENGTH = 1e-12  # added to each referent's strength, so that an unknown
 @lru_cache(maxsize=4)
 def _labeller(material: Material, spoken: bool) -> Labeller:
     return Labeller((material.as_spoken if spoken else material).vocabulary, None if material.english else {})
+
+
+def _phone_categories() -> "PhoneCategories":
+    from streamunits.evaluation.categories import PhoneCategories  # it imports scipy.stats, which is slow
+
+    return PhoneCategories()
 
 
 class Measurer:
@@ -56,7 +65,8 @@ class Measurer:
             measure = measure.model_copy(update={"segmentation": True})
         self.measure, material, labelled = measure, session.material, session.pronounced and not test_only
         self.curve = LearningCurve(_labeller(material, session.spoken) if labelled else None, None)
-        self.seconds, self.count, self.categories, self.outcome = 0.0, 0, PhoneCategories(), Outcome()
+        self.seconds, self.count, self.outcome = 0.0, 0, Outcome()
+        self.categories = _phone_categories() if measure.categories else None
         wanted = (
             not test_only and bool(material.words) and (measure.acquisition is not False or bool(material.late_words))
         )
@@ -111,7 +121,7 @@ class Measurer:
             for scored in (False, bool(measure.segmentation))
         ]
         for number, (said, heard) in enumerate(zip(exposure, self.session.heard, strict=True)):
-            if measure.categories:
+            if self.categories is not None:
                 if not ((times := said.times()) and times.phones):
                     raise InputError("measure.categories needs a corpus that has the times of its true phones")
                 self.categories.add(heard.pieces, times.phones, said.speaker)
@@ -140,9 +150,10 @@ class Measurer:
         """Yield the name and the value of every metric except the test's."""
         learner, units = self.learner, []
         yield from self.curve.segmentation.values().items()
-        yield from self.categories.values().items()
+        if self.categories is not None:
+            yield from self.categories.values().items()
+            self.categories = _phone_categories()
         yield from self.curve.comprehension.values().items()
-        self.categories = PhoneCategories()
         if learner.gives("units"):
             units = learner.units()
             yield from self.curve.labelling(units, self.seconds).items()

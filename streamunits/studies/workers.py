@@ -146,18 +146,24 @@ class Workers:
 def _start_pool(n_workers: int) -> Any:
     from joblib.externals.loky import ProcessPoolExecutor
 
-    pool = ProcessPoolExecutor(n_workers, timeout=_IDLE_SECONDS, initializer=_prepare_worker, env=_ONE_THREAD)
+    pool = ProcessPoolExecutor(
+        n_workers, timeout=_IDLE_SECONDS, initializer=_prepare_worker, initargs=gc.get_threshold(), env=_ONE_THREAD
+    )
     pool.submit(int)  # the processes start only when there is a task
     return pool
 
 
-def _prepare_worker() -> None:
+def _prepare_worker(*gc_thresholds: int) -> None:
+    """Import what trials need, and then collect garbage as often as the calling process does."""
     from joblib.externals.loky import process_executor
 
     # loky would take the loading of an encoder, or the compiling of kernels, for a leak, and restart the worker.
     process_executor._MAX_MEMORY_LEAK_SIZE = sys.maxsize
+    gc.disable()
     import_module("streamunits.studies.scheduling")
-    gc.freeze()  # without psutil, loky collects garbage after every task, and would search all the modules each time
+    gc.freeze()  # the modules never become garbage, so no collection needs to search them
+    gc.set_threshold(*gc_thresholds)
+    gc.enable()
 
 
 def _connect(address: str) -> Any:

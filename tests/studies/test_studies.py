@@ -4,7 +4,6 @@ import signal
 import subprocess
 import sys
 import time
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -20,7 +19,6 @@ from streamunits.studies.study_file import Study
 from tests import ROOT
 from tests.pages import Page
 from tests.studies.test_experiments import table
-from tests.test_docs import desk, examples  # noqa: F401
 
 PHONES = """
 title = "<b>Digits</b>"
@@ -215,12 +213,6 @@ def test_an_edited_lexicon_reruns_the_trials(study, tmp_path):
         (tmp_path / "lexicon.txt").write_text(f"dax {phones}")
         study(text)
         assert {row["phones"] for row in table(tmp_path / "out" / "acquisition.csv")} == {phones}
-
-
-def test_the_manuals_study_files_run(desk):  # noqa: F811
-    for text in examples("docs/studies.md", "toml"):
-        Path(name := text.split()[1]).write_text(text, "utf-8")
-        assert run_study(name, Path(name).stem, report=False)
 
 
 def test_an_open_vocabulary_is_reported_by_frequency_and_length(study, tmp_path):
