@@ -79,9 +79,11 @@ class Listener:
         return self._books.watcher
 
     def __iter__(self) -> Iterator[Heard]:
-        audio = self.recognizer and AudioRecognition(
-            self.recognizer, self._books, self.reading.rate, self.keep_audio, self.at_rest, self.at_stream_end
-        )
+        audio = None
+        if self.recognizer:
+            audio = AudioRecognition(
+                self.recognizer, self._books, self.reading.rate, self.keep_audio, self.at_rest, self.at_stream_end
+            )
         for index, item, content in self._backlog:
             if isinstance(item, Skipped):
                 self._books.skip(item)
