@@ -1,6 +1,5 @@
 """The command line, which only parses arguments and shows progress. Other packages do the work."""
 
-import atexit
 import gc
 import io
 import sys
@@ -28,14 +27,13 @@ def main() -> None:
 
 @contextmanager
 def _less_garbage_collection() -> Iterator[None]:
-    """Search for reference cycles less often, and not at all when the process exits.
+    """Search for reference cycles less often while a command runs.
 
     Importing numba and matplotlib creates hundreds of thousands of objects that never become garbage, and scanning
-    them repeatedly is a large part of a short command's time.
+    them repeatedly is a noticeable part of a short command's time.
     """
     thresholds = gc.get_threshold()
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-    atexit.register(gc.freeze)
     try:
         yield
     finally:

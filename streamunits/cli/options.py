@@ -37,7 +37,8 @@ Format = Annotated[
     str,
     Option(
         metavar="NAME",
-        help="The input format: auto, phones, keyed, chars, tagged, timed, ctm, slf, kaldi, posteriors, textgrid, chat or elan.",
+        help="The input format: auto, phones, keyed, chars, tagged, timed, ctm, slf, kaldi, posteriors, textgrid, "
+        "chat or elan.",
     ),
 ]
 Out = Annotated[Path, Option(metavar="DIR", help="The folder for the results.")]

@@ -26,7 +26,8 @@ def new_figure(width_inches: float, height_inches: float, fixed_panels: int | No
     """
     from matplotlib.figure import Figure
 
-    figure = Figure(figsize=(width_inches, height_inches), layout="none" if fixed_panels else "constrained")
+    figure = Figure(figsize=(width_inches, height_inches))
+    figure.set_layout_engine("none" if fixed_panels else "constrained")
     if fixed_panels:
         panel_inches = (width_inches - _LEFT - _RIGHT - _BETWEEN * (fixed_panels - 1)) / fixed_panels
         figure.subplots_adjust(

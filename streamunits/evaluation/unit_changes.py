@@ -99,15 +99,15 @@ def _changed_units(dictionary: Dictionary, silence: int, numbers: Array, hashes:
     bits, touched, n_touched = dictionary.counts.view(np.uint32), np.empty(len(numbers), np.int64), 0
     for number in numbers:
         unit = dictionary.units[number]
-        checksum = extend_key(extend_key(number, silence), np.float64(unit.mass).view(np.int64))
+        checksum = extend_key(extend_key(number, silence), int(np.float64(unit.mass).view(np.int64)))
         for c in range(unit.first, unit.first + unit.length):
             column, squares = dictionary.columns[c], np.uint64(0)
             for phone in range(bits.shape[1]):  # A sum can be vectorised, which a chain of hashes cannot.
                 mixed_bits = np.uint64(np.uint32(bits[c, phone] + phone * 0x9E3779B1))
                 squares += mixed_bits * mixed_bits
-            checksum = extend_key(extend_key(checksum, np.int64(squares)), column.head)
-            checksum = extend_key(checksum, np.float32(column.visits).view(np.int32))
-            checksum = extend_key(checksum, np.float32(column.onsets).view(np.int32))
+            checksum = extend_key(extend_key(checksum, int(np.int64(squares))), column.head)
+            checksum = extend_key(checksum, int(np.float32(column.visits).view(np.int32)))
+            checksum = extend_key(checksum, int(np.float32(column.onsets).view(np.int32)))
         if hashes[number, 0] != checksum | 1:  # 0 marks a unit that is not reported
             hashes[number, 0], touched[n_touched] = checksum | 1, number
             n_touched += 1

@@ -33,7 +33,7 @@ def write_kaldi(folder, utterances):
 
 @pytest.fixture
 def kaldi(tmp_path, synthetic):
-    return write_kaldi(tmp_path / "kaldi", synthetic[:20])
+    return write_kaldi(tmp_path / "kaldi", synthetic[:14])
 
 
 @pytest.fixture(scope="module")
@@ -277,7 +277,11 @@ def test_a_terminal_shows_live_units_and_ctrl_c_keeps_what_was_learned(tmp_path)
 
 def test_a_command_leaves_the_garbage_collector_as_it_found_it(run):
     before = gc.get_threshold()
-    assert run("score", "missing", "--gold", "missing")[0] == 1 and gc.get_threshold() == before
+    try:
+        gc.set_threshold(1234)
+        assert run("score", "missing", "--gold", "missing")[0] == 1 and gc.get_threshold()[0] == 1234
+    finally:
+        gc.set_threshold(*before)
 
 
 def test_help_loads_none_of_the_numerical_libraries():

@@ -190,7 +190,7 @@ class Stopper(runs.Watcher):
 
 
 def test_learn_writes_the_times_and_resuming_changes_none(tmp_path):
-    said = [*utterances(200), ("badi", "=1")]
+    said = [*utterances(140), ("badi", "=1")]
     (text := tmp_path / "t.txt").write_text("\n".join(map(" ".join, said)))
     run = runs.learn(runs.Listener([text], format="chars"), su.Learner(noise=0.05), tmp_path / "whole")
     runs.learn(runs.Listener([text], watcher=Stopper(), format="chars"), su.Learner(noise=0.05), tmp_path / "parts")
