@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from streamunits.studies.corpus.__init__ import AnyCorpus
+from streamunits.studies.corpus import AnyCorpus
 from streamunits.studies.corpus.artificial import ArtificialCorpus
 from streamunits.studies.corpus.recorded import Transcript
 from streamunits.studies.corpus.stimulus_files import Stimuli

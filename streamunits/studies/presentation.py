@@ -139,7 +139,7 @@ class Presenter:
             model = replace(
                 model, front_end=CachedNeural(front_end.encoder, front_end.layer, front_end.fingerprint, kept)
             )
-        return Recognizer(model, hearing.adapt, teacher=self.teacher and self.teacher.model)
+        return Recognizer(model, hearing.adapt, teacher=self.teacher.model if self.teacher else None)
 
 
 def samples_of(sound: Speech | Utterance, cache: Cache) -> Array:

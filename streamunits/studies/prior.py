@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 from streamunits.errors import InputError
 from streamunits.lattice import Lattice
 from streamunits.referents import Saliences
-from streamunits.studies.corpus.__init__ import AnyCorpus
+from streamunits.studies.corpus import AnyCorpus
 from streamunits.studies.corpus.material import Material
 from streamunits.studies.presentation import Presenter
 from streamunits.studies.sections import MOST_UTTERANCES, Seconds, Section
