@@ -18,7 +18,7 @@ from streamunits.features import FrontEnd, Normaliser, front_end_named
 from streamunits.files import replacing, sha256
 from streamunits.kernels import Array
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # version 1 has no `step` among the settings of its front end
 
 
 @dataclass(frozen=True)
@@ -92,7 +92,7 @@ class AcousticModel:
             with cls.locate(name).open("rb") as file:
                 saved = dict(np.lib.npyio.NpzFile(file))
             version = int(saved["format_version"])
-            if version == FORMAT_VERSION:
+            if version <= FORMAT_VERSION:
                 return cls._from_arrays(saved)
         except OSError as error:
             raise InputError(
@@ -104,10 +104,11 @@ class AcousticModel:
 
     @classmethod
     def _from_arrays(cls, saved: dict[str, Array]) -> "AcousticModel":
-        structure, front_end = STRUCTURES[str(saved["structure"])], json.loads(str(saved["front_end"]))
+        structure = STRUCTURES[str(saved["structure"])]
+        front_end = front_end_named(**json.loads(str(saved["front_end"])))
         precision = structure(saved["basis"], saved["coefficients"].astype(float), int(saved["n_nuisance"]))
         return cls(
-            front_end_named(**front_end),
+            front_end,
             Normaliser(saved["typical_mean"], saved["typical_variance"]),
             saved["projection"],
             Topology(
@@ -116,6 +117,7 @@ class AcousticModel:
                 int(saved["boundary"]),
                 saved["log_stay"],
                 saved["log_unigram"],
+                front_end.step,
             ),
             Mixtures(saved["offsets"], saved["log_weights"], saved["means"].astype(float), precision),
             saved["variance_floor"],

@@ -22,6 +22,7 @@ class Topology:
     boundary: int  # the states before this place in a chain are a's, the rest are b's
     log_stay: Array  # for each tied state, the log probability of its self-loop
     log_unigram: Array
+    step: int = 1  # the length of a frame, in units of 10 ms
 
     def without_filler(self) -> "Topology":
         """Drop the last phone, which in a trained model stands for words that the lexicon lacked."""

@@ -50,6 +50,7 @@ class AdaptiveDecoder:
     def __init__(self, model: AcousticModel, adapt: bool = True, gaussians: Gaussians | None = None) -> None:
         self.model, self.adapt, self.voices = model, adapt, Voices(model)
         self._topology = topology = model.topology.without_filler()
+        self._skip = 2 if topology.step == 1 else 1  # labels and transforms need only one frame in 20 ms
         self._loop = PhoneLoop(topology, model.acoustic_scale, model.language_scale)
         self._rough_loop = PhoneLoop(topology, model.acoustic_scale, model.language_scale, _LABELLING_BEAM)
         self._gaussians, self._clarity = gaussians or GaussianAdaptation(model), Clarity(model)
@@ -96,7 +97,8 @@ class AdaptiveDecoder:
 
     def _labelling_scores(self, adapted: Array) -> Array:
         """Neighbouring frames are much alike, so every other one will do."""
-        return self.model.mixtures.scorer.log_likelihoods(adapted[::2]).repeat(2, axis=0)[: len(adapted)]
+        scores = self.model.mixtures.scorer.log_likelihoods(adapted[:: self._skip])
+        return scores.repeat(self._skip, axis=0)[: len(adapted)] if self._skip > 1 else scores
 
     def _balanced(self, scores: Array, voice: Voice) -> Array:
         topology, pooled = self._topology, self.voices.pooled
@@ -113,8 +115,8 @@ class AdaptiveDecoder:
         return self._loop.decode(scores, piece.start_seconds, self._clarity.of(scores)).pruned(_LEAST_POSTERIOR)
 
     def _evidence(self, frames: Array, adapted: Array, labels: Labels) -> TransformStatistics:
-        used = np.flatnonzero(labels.speech)[::2]
-        weights = 2 * EVIDENCE_PER_FRAME * labels.confidence[used]
+        used = np.flatnonzero(labels.speech)[:: self._skip]
+        weights = self._skip * self._topology.step * EVIDENCE_PER_FRAME * labels.confidence[used]
         return TransformStatistics.gather(
             self.model.mixtures, frames[used], adapted[used], labels.states[used], weights
         )
@@ -122,7 +124,7 @@ class AdaptiveDecoder:
     def _learn(self, piece: Piece, frames: Array, voice: Voice, labels: Labels, evidence: TransformStatistics) -> None:
         model = self.model
         for remembering in (self.voices.pooled, voice):
-            remembering.remember(evidence, len(frames))
+            remembering.remember(evidence, len(frames) * self._topology.step)
         voice.amounts = voice.estimate(model)
         # Silence adapts too. Otherwise it would lose the room's hum to whichever phone first took some.
         self._gaussians.hear(apply_transform(voice.transform(model), frames), labels.states, labels.confidence)

@@ -56,6 +56,6 @@ class Balance:
 
 def phone_counts(scores: Array, topology: Topology) -> Array:
     """Return about how many of the counted frames each phone but silence has, judging each frame alone."""
-    sample = scores[::_STEP]
+    sample = scores[:: _STEP // topology.step]
     posteriors = np.exp(np.maximum(_SHARPNESS * (sample - sample.max(axis=1, keepdims=True)), -30))
     return np.bincount(topology.phone_of_state, (1 / posteriors.sum(axis=1)) @ posteriors)[1:]

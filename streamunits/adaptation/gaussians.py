@@ -38,12 +38,13 @@ class GaussianAdaptation:
 
     def hear(self, frames: Array, states: Array, weights: Array) -> None:
         """Take aligned frames, with the confidence in each, and update once enough have come."""
-        self._waiting.append((frames, states, weights))
-        if sum(len(own) for _, own, _ in self._waiting) < _BATCH_FRAMES:
+        step = self._model.topology.step
+        self._waiting.append((frames, states, step * weights))
+        if step * sum(len(own) for _, own, _ in self._waiting) < _BATCH_FRAMES:
             return
         frames, states, weights = map(np.concatenate, zip(*self._waiting, strict=True))
         self._waiting = []
-        mixtures, kept = self._model.mixtures, 0.5 ** (len(states) / _HALF_LIFE_FRAMES)
+        mixtures, kept = self._model.mixtures, 0.5 ** (step * len(states) / _HALF_LIFE_FRAMES)
         fresh = Statistics.gather(mixtures, frames, states, weights=weights)
         self._changed += fresh.occupancy + (1 - kept) * self._sums[:, -1]
         self._sums *= kept

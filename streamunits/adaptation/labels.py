@@ -41,13 +41,13 @@ def label_frames(
     Where the phones were clearly heard, the best path stays, so that a word that was first misheard can be put right.
     A frame's confidence is its word's probability, or else its phone's posterior in the lattice.
     """
-    arcs, frames = lattice.best_arcs, node_frames(lattice)
+    arcs, frames = lattice.best_arcs, node_frames(lattice, topology.step)
     path, middles = lattice.labels[arcs], (frames[lattice.sources[arcs]] + frames[lattice.targets[arcs]]) / 2
     numbers, sureness = {phone: label for label, phone in enumerate(topology.phones)}, np.zeros(len(scores))
     string: list[int] = []
-    posteriors, done = frame_posteriors(lattice), 0
+    posteriors, done = frame_posteriors(lattice, topology.step), 0
     for phones, start, end, probability in words:
-        first, last = (round((seconds - lattice.node_seconds[0]) / FRAME_SECONDS) for seconds in (start, end))
+        first, last = (round((time - lattice.node_seconds[0]) / FRAME_SECONDS / topology.step) for time in (start, end))
         fits = numbers.keys() >= set(phones) and 0 < len(phones) * len(topology.states) <= len(scores[first:last])
         if fits and posteriors[first:last].max(axis=1).mean() < _CLEARLY_HEARD:
             begun, ended = np.searchsorted(middles, [first, last])

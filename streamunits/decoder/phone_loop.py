@@ -80,7 +80,7 @@ class PhoneLoop:
         # All the nodes at the very start become one, and so do those at the very end.
         distinct = (times > 0) & (np.concatenate([[0], times[:-1]]) < n_frames)
         numbers = np.cumsum(distinct, dtype=np.int32)
-        node_seconds = start_seconds + FRAME_SECONDS * np.concatenate([[0], times[distinct]])
+        node_seconds = start_seconds + FRAME_SECONDS * self.topology.step * np.concatenate([[0], times[distinct]])
         labels = following[sources].astype(np.int32)
         return Lattice(
             self.topology.phones,
@@ -108,11 +108,12 @@ def _demiphones(states: Array, phones: Array, log_costs: Array) -> Demiphones:
     )
 
 
-def node_frames(lattice: Lattice) -> Array:
-    """Return each node's time in frames from the start of the lattice."""
-    return np.rint((lattice.node_seconds - lattice.node_seconds[0]) / FRAME_SECONDS).astype(np.int64)
+def node_frames(lattice: Lattice, step: int = 1) -> Array:
+    """Return each node's time from the start of the lattice, in frames of `step` times 10 ms."""
+    return np.rint((lattice.node_seconds - lattice.node_seconds[0]) / (step * FRAME_SECONDS)).astype(np.int64)
 
 
-def frame_posteriors(lattice: Lattice) -> Array:
-    """Return the probability of each phone at each frame, (frames, phones)."""
-    return lattice.posteriors_at(lattice.node_seconds[0] + FRAME_SECONDS * (np.arange(node_frames(lattice)[-1]) + 0.5))
+def frame_posteriors(lattice: Lattice, step: int = 1) -> Array:
+    """Return the probability of each phone at each such frame, (frames, phones)."""
+    middles = step * FRAME_SECONDS * (np.arange(node_frames(lattice, step)[-1]) + 0.5)
+    return lattice.posteriors_at(lattice.node_seconds[0] + middles)

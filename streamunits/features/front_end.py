@@ -1,7 +1,7 @@
 """The interface of a front end: analyse a piece, normalise it for the voice, and splice each frame's neighbours."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import ClassVar, Self
 
 import numpy as np
@@ -12,6 +12,10 @@ from streamunits.kernels import Array, kernel
 
 @dataclass(frozen=True)
 class FrontEnd(ABC):
+    """Audio is analysed every 10 ms. The acoustic model scores one spliced frame for every `step` of those."""
+
+    step: int = field(default=1, kw_only=True)
+
     name: ClassVar[str]
     reach: ClassVar[int]  # neighbours spliced on each side
     acoustic: ClassVar[bool] = True  # whether the frames still carry the room and the channel
@@ -35,25 +39,25 @@ class FrontEnd(ABC):
         """Return float32 frames, and let `normaliser` remember them."""
 
     def splice(self, frames: Array) -> Array:
-        """The first and last frames stand in for those beyond the piece."""
-        return _splice(frames, self.reach) if self.reach else frames
+        """Join each `step` frames with their neighbours. The first and last stand in for those beyond the piece."""
+        return _splice(frames, self.reach, self.step) if self.reach or self.step > 1 else frames
 
     def derivatives(self, width: int, order: int) -> Array:
         """Return the projection of spliced frames onto themselves and their first `order` derivatives."""
-        filters = [np.ones(1)]
+        filters = [np.ones(self.step) / self.step]
         for _ in range(order):
             filters.append(np.convolve(filters[-1], np.arange(-2, 3) / 10))
-        taps = np.array([np.pad(taps, self.reach - len(taps) // 2) for taps in filters])
+        taps = np.array([np.pad(taps, self.reach - (len(taps) - self.step) // 2) for taps in filters])
         return np.ascontiguousarray(np.kron(taps, np.eye(width)).T, np.float32)
 
 
 @kernel
-def _splice(frames: Array, reach: int) -> Array:
+def _splice(frames: Array, reach: int, step: int) -> Array:
     n_frames, width = frames.shape
-    spliced = np.empty((n_frames, (2 * reach + 1) * width), np.float32)
-    for frame in range(n_frames):
-        for place in range(2 * reach + 1):
-            source = frames[min(max(frame + place - reach, 0), n_frames - 1)]
+    spliced = np.empty((n_frames // step, (2 * reach + step) * width), np.float32)
+    for frame in range(len(spliced)):
+        for place in range(2 * reach + step):
+            source = frames[min(max(step * frame + place - reach, 0), n_frames - 1)]
             target = spliced[frame, place * width :]
             for i in range(width):
                 target[i] = source[i]

@@ -34,7 +34,7 @@ def competitors(
 ) -> Competitors:
     """Align each arc to the (frames, states) `scores` that the lattice was decoded from."""
     sources, targets, labels = lattice.sources, lattice.targets, lattice.labels
-    times = node_frames(lattice)
+    times = node_frames(lattice, topology.step)
     before, after = np.zeros((2, len(times)), np.int32)
     before[targets], after[sources] = labels, labels
     opening = topology.states[topology.boundary :, before[sources], labels]

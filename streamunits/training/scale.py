@@ -53,7 +53,7 @@ class ScaleTrials:
         for row, weight in enumerate(FACTORS):
             for column, scale in enumerate(FACTORS):
                 lattice = replace(decoded, log_weights=scale * (decoded.log_weights + (weight - 1) * language))
-                believed = frame_posteriors(lattice)[frames, truth[frames]]
+                believed = frame_posteriors(lattice, topology.step)[frames, truth[frames]]
                 bits[row, column] = np.log2(np.outer(believed / priors, 1 - _DOUBTS) + _DOUBTS).sum(axis=0)
             edits[row] = phone_errors(lattice.best_path(), spoken, spelling).edits if scorable else 0
         return cls(edits, bits, len(frames))

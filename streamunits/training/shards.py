@@ -62,7 +62,7 @@ class Shard:
         warps = self._warps(audio, warper) if warper else np.ones(len(audio))
         unfinished = self.folder / "unfinished.npz"  # warping reads the file that it then replaces
         for copy in range(self.n_copies):
-            frames, originals, sessions, n_before = [], [], [0], 0
+            frames, originals, sessions, n_before, step = [], [], [0], 0, self.front_end.step
             for session, warp in zip(audio, warps, strict=True):
                 others = [samples for other in audio if other is not session for samples in other]
                 condition = Condition.draw(rng, others) if copy else None
@@ -83,14 +83,16 @@ class Shard:
                     pieces = np.array_split(analysis, max(1, len(analysis) // int(rng.integers(*_PIECE_FRAMES))))
                     normalised = [self.front_end.normalise(piece, normaliser) for piece in pieces]
                     frames.append(np.concatenate(normalised, dtype=np.float16))
-                    originals.append(np.where(shown < 0, -1, shown + n_before).astype(np.int32))
-                    n_before += len(samples) // HOP
-                sessions.append(sum(map(len, frames)))
+                    n_original, shown = len(samples) // HOP // step, shown[step - 1 :: step] // step
+                    originals.append(np.where(shown < 0, -1, np.minimum(shown, n_original - 1) + n_before))
+                    n_before += n_original
+                sessions.append(sum(map(len, originals)))
             np.savez(
                 unfinished,
                 frames=np.concatenate(frames),
-                originals=np.concatenate(originals),
-                utterances=np.cumsum([0, *map(len, frames)]),
+                analysed=np.cumsum([0, *map(len, frames)]),
+                originals=np.concatenate(originals, dtype=np.int32),
+                utterances=np.cumsum([0, *map(len, originals)]),
                 sessions=sessions,
             )
             unfinished.replace(self.file("frames", copy))
@@ -120,9 +122,8 @@ class Shard:
         )
         if kept and kept.exists():
             return np.split(np.load(kept), starts)
-        spliced = (
-            self.front_end.splice(own.astype(np.float32)) for own in np.split(self._saved("frames", copy), starts)
-        )
+        analyses = np.split(self._saved("frames", copy), self._saved("analysed", copy)[1:-1])
+        spliced = (self.front_end.splice(own.astype(np.float32)) for own in analyses)
         features = [frames if projection is None else frames @ projection for frames in spliced]
         if kept:
             with replacing(kept) as file:

@@ -17,9 +17,8 @@ from streamunits.training.scale import FACTORS
 from streamunits.training.transcripts import Pronouncer
 from streamunits.training.tying import gaussians, tie
 
-_STATES_PER_PHONE = 4
 _FLOOR = 0.02  # of the variance within a state
-_FIRST_SCALES = (0.05, 0.5)
+_FIRST_ACOUSTIC_SCALE, _FIRST_LANGUAGE_SCALE = 0.05, 0.5  # at 10 ms
 _SCALE_ROUNDS = 4
 _VOICE_DIRECTIONS = 200
 _BOOTSTRAP_SHARDS = 12
@@ -39,8 +38,10 @@ class Stages:
         """Find the phones in a sample of the recordings, starting from equal shares of time."""
         sample = self.using(shards=self.passes.shards[:_BOOTSTRAP_SHARDS], augmented=False)
         passes, phones = sample.passes, pronouncer.phones
-        states = np.zeros((_STATES_PER_PHONE, len(phones), len(phones)), np.int32)
-        topology = Topology(phones, states, _STATES_PER_PHONE // 2, np.zeros(1), np.zeros(len(phones)))
+        step = passes.shards[0].front_end.step
+        per_demiphone = 2 if step == 1 else 1  # so that a phone can be as short as 40 ms
+        states = np.zeros((2 * per_demiphone, len(phones), len(phones)), np.int32)
+        topology = Topology(phones, states, per_demiphone, np.zeros(1), np.zeros(len(phones)), step)
         passes.align_flat(topology, pronouncer)
         projection = passes.shards[0].front_end.derivatives(N_CEPSTRA, 2)
         model = sample._single_gaussians(typical, projection, topology, 0)
@@ -79,7 +80,8 @@ class Stages:
             self.passes.timed(replace(topology, states=tying.states)),
             Mixtures(np.arange(len(means) + 1), np.zeros(len(means)), means, precision),
             np.diag(floor),
-            *_FIRST_SCALES,
+            _FIRST_ACOUSTIC_SCALE * topology.step,
+            _FIRST_LANGUAGE_SCALE,
             np.zeros((0, len(floor), len(floor) + 1), np.float32),
             np.zeros(0),
         )

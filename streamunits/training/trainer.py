@@ -84,6 +84,7 @@ class Trainer:
         self.start = AcousticModel.load(start_from) if start_from else None
         self.front_end = self.start.front_end if self.start else recipe.front_end.pinned()
         self.front_end.load()
+        self._cepstra = MFCC(step=self.front_end.step)
         self._too_short: set[str] = set()
         self.split = split = split_corpus(corpus, recipe.hours, self.progress.skipped)
         utterances = [utterance for session in split.training + split.held_out for utterance in session]
@@ -113,13 +114,13 @@ class Trainer:
         small = min(_ALIGNER_GAUSSIANS, recipe.gaussians)
         model = run.model("Tied states for alignment", partial(bootstrap.tied, model.topology, typical, small))
         run.step("Aligning", partial(self._align, everyone, model))
-        if self.front_end != MFCC():
+        if self.front_end != self._cepstra:
             typical = self._analyse(self.everyone, self.front_end)
         if len(self.front_end.warps) > 1:
             clean = self.stages.using(augmented=False)
             warper = run.model("A model to warp towards", partial(clean.tied, model.topology, typical, recipe.states))
             run.step("Warping", partial(self.everyone.passes.each, lambda shard: shard.prepare(typical, warper)))
-        if self.front_end != MFCC():
+        if self.front_end != self._cepstra:
             # Each front end has its own idea of where one phone gives way to the next.
             model = run.model("Tied states for alignment", partial(self.stages.tied, model.topology, typical, small))
             run.step("Aligning", partial(self._align, self.everyone, model))
@@ -158,12 +159,12 @@ class Trainer:
 
         def cepstral(stages: Stages) -> Stages:
             shards: list[Shard] = stages.passes.shards
-            if self.front_end != MFCC():
-                shards = [replace(shard, front_end=MFCC(), n_copies=1) for shard in shards]
+            if self.front_end != self._cepstra:
+                shards = [replace(shard, front_end=self._cepstra, n_copies=1) for shard in shards]
             return stages.using(shards=shards, augmented=False)
 
         everyone = cepstral(self.everyone)
-        return self._analyse(everyone, MFCC()), cepstral(self.stages), everyone
+        return self._analyse(everyone, self._cepstra), cepstral(self.stages), everyone
 
     def _analyse(self, stages: Stages, front_end: FrontEnd, typical: Normaliser | None = None) -> Normaliser:
         start = typical or typical_voice(self.split.training, front_end)
