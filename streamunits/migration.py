@@ -14,6 +14,7 @@ from streamunits.lexicon.episode import Episode
 from streamunits.lexicon.fixed import FixedUnits
 from streamunits.lexicon.growing import GrowingUnits
 from streamunits.lexicon.model import Model
+from streamunits.nmf.sparse import SparseTable, set_row
 from streamunits.state import Record, build, read_array, read_generator
 from streamunits.symbols import feature_code
 
@@ -35,7 +36,6 @@ _RECORDS = {
     "nmf.buffer.Buffer": "buffer",
     "nmf.buffer.Memory": "memory",
     "nmf.dictionary.SparseDictionary": "sparse_dictionary",
-    "nmf.dictionary.Table": "sparse_table",
     "nmf.online.OnlineNMF": "online_nmf",
     "nmf.review.Episode": "vector_episode",
     "nmf.updates.Rows": "sparse_rows",
@@ -89,7 +89,7 @@ class _Reader:
 
 
 def _upgraded(kind: str, fields: dict[str, Any]) -> Any:
-    if kind.startswith(("units.", "lattice.slots.", "nmf.columns.")):
+    if kind.startswith(("units.", "lattice.slots.", "nmf.columns.", "nmf.dictionary.Table")):
         return SimpleNamespace(**fields)  # for `_units` to read
     if _RECORDS[kind] == "run":
         fields["settings"]["stress"] = False
@@ -102,6 +102,8 @@ def _upgraded(kind: str, fields: dict[str, Any]) -> Any:
             fields["adaptation"]["speaking"] = old["_voice"] is not None
             fields["adaptation"]["music"] = False
             fields["settings"]["teach"] = False
+        case "sparse_dictionary":
+            fields = {"table": _sorted_table(fields["table"]), "totals": fields["table"].totals}
         case "voice":
             fields["balance"] = None
         case "account":
@@ -120,6 +122,14 @@ def _upgraded(kind: str, fields: dict[str, Any]) -> Any:
         case "segmentation_scores":
             fields |= {name: set(map("".join, fields[name])) for name in ("found", "true")}
     return Record(_RECORDS[kind], fields)
+
+
+def _sorted_table(old: SimpleNamespace) -> SparseTable:
+    """The old table listed each feature's units in the order in which they came."""
+    masses = np.zeros((len(old.starts), len(old.totals)))
+    for feature, (start, size) in enumerate(zip(old.starts, old.sizes, strict=True)):
+        masses[feature, old.units[start : start + size]] = old.masses[start : start + size]
+    return SparseTable.from_dense(masses)
 
 
 def _units(old: SimpleNamespace) -> GrowingUnits | FixedUnits:
@@ -179,7 +189,7 @@ def _add_units(model: Model, old: SimpleNamespace, names: list[str], recent_shar
         shares = dict(zip(old.columns.features[number, :size], old.columns.masses[number, :size] / tokens, strict=True))
         variants = [code for code in shares if code < len(names) and code not in letters]
         for place, letter in enumerate(letters if len(letters) > 1 else ()):
-            column = model.dictionary.counts[unit["first"] + place]
+            column = model.dictionary.counts.dense(np.array([unit["first"] + place]))[0]
             for phone in variants:
                 pairs = [(letters[place - 1], phone)] * (place > 0) + [
                     (phone, after) for after in letters[place + 1 :][:1]
@@ -188,4 +198,5 @@ def _add_units(model: Model, old: SimpleNamespace, names: list[str], recent_shar
             others = column.sum() - column[letter]
             column[letter] = max(unit["mass"] - others, 1.01 * others)  # it stays the likeliest
             column *= unit["mass"] / column.sum()
+            set_row(model.dictionary.counts, unit["first"] + place, column)
     model.update()

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -37,16 +37,8 @@ class Lattice:
 
     def __post_init__(self) -> None:
         # The kernels index by these without checking.
-        sources, targets, labels = self.sources, self.targets, self.labels
-        if not (
-            0 < len(sources) == len(targets) == len(labels) == len(self.log_weights)
-            and sources[0] == 0
-            and (sources[:-1] <= sources[1:]).all()
-            and (sources < targets).all()
-            and targets.max() == len(self.node_seconds) - 1
-            and 0 <= labels.min() <= labels.max() < len(self.phones)
-            and np.isfinite(self.log_weights).all()
-        ):
+        arcs = self.sources, self.targets, self.labels, self.log_weights
+        if not _is_well_formed(*arcs, len(self.node_seconds), len(self.phones)):
             raise InputError(
                 "a lattice needs labelled arcs of finite weight, in order of source, "
                 "that lead upwards from node 0 to the last node"
@@ -208,6 +200,20 @@ def cut_slots(
             pieces.append(piece.with_stress(stress[first:end]) if stress else piece)
             first = end
     return pieces
+
+
+@partial(kernel, fastmath=False)
+def _is_well_formed(
+    sources: Array, targets: Array, labels: Array, log_weights: Array, n_nodes: int, n_phones: int
+) -> bool:
+    if not 0 < len(sources) == len(targets) == len(labels) == len(log_weights) or sources[0]:
+        return False
+    sound, last = True, 0
+    for arc in range(len(sources)):
+        sound &= sources[max(arc - 1, 0)] <= sources[arc] < targets[arc] and 0 <= labels[arc] < n_phones
+        sound &= np.isfinite(log_weights[arc])
+        last = max(last, targets[arc])
+    return sound and last == n_nodes - 1
 
 
 @kernel

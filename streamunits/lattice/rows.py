@@ -4,6 +4,7 @@ Each phone of the best path gives one row, which holds the posteriors of all the
 span of time). Where other paths divide the phone, it is cut into short rows, so that their order is kept too.
 """
 
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -44,8 +45,9 @@ class PhoneRows(NamedTuple):
     phones: tuple[str, ...]
     table: Array  # of `ROW`, whose numbers are indices into `phones`
 
-    @classmethod
-    def of(cls, lattice: Lattice) -> "PhoneRows":
+    @staticmethod
+    @lru_cache(maxsize=1)  # a lattice is often segmented and then learned from
+    def of(lattice: Lattice) -> "PhoneRows":
         """Lay a lattice out in time."""
         silence = lattice.phones.index(SILENCE) if SILENCE in lattice.phones else -1
         arcs, path = (lattice.node_seconds, lattice.sources, lattice.targets, lattice.labels), lattice.best_arcs
@@ -54,7 +56,7 @@ class PhoneRows(NamedTuple):
             _add_competitors(table, *arcs, lattice.posteriors, len(lattice.phones))
         if lattice.stresses is not None:
             _add_stress(table, lattice.stresses)
-        return cls(lattice.phones, table)
+        return PhoneRows(lattice.phones, table)
 
     def certain(self) -> "PhoneRows":
         """Return one row for each phone of the best path, with no competitors."""

@@ -13,6 +13,7 @@ from streamunits.kernels import Array, Item, inlined, ordered_kernel
 from streamunits.lattice.rows import stress_of
 from streamunits.lexicon.channel import Channel
 from streamunits.lexicon.dictionary import INDEXED_ROWS, STEPS_PER_NAT, Dictionary, weight_of
+from streamunits.lexicon.parts import Parts
 from streamunits.lexicon.prior import Prior, tiling_prior
 from streamunits.lexicon.readout import LONGEST_WORD
 from streamunits.lexicon.settings import Settings
@@ -36,17 +37,17 @@ _TRIAL = np.dtype(
 _CELL = np.dtype([("forward", "f8"), ("backward", "f8"), ("match", "f4"), ("start", "i4")], align=True)
 
 _MOST_TRIALS, _MOST_CELLS = 1024, 8192  # in one row
+_BLOCK = 32  # units whose scores in the index are checked at once
 _UNREPORTED = 0.02  # a reported unit names a span unless another word is so much likelier
 _DROPPED, _CARRIED = -1, 0  # values of `after`, until the next row has been laid out
 
 
 class Search(NamedTuple):
-    """How much of the sum is left out, in nats, and which units the things in view favour."""
+    """How much of the sum is left out, in nats."""
 
     threshold: float = 7.0  # a unit is tried where the index scores it at most this far below chance
     beam: float = 9.0  # and until it falls this far below the best
     clean_beam: float = 20.0  # and further in clean input, where few units match at all
-    relevance: Array = np.ones(0)  # a factor on the prior of each unit, as far as it reaches
 
 
 class Trellis(NamedTuple):
@@ -61,17 +62,13 @@ class Trellis(NamedTuple):
 
 
 @ordered_kernel
-def forward_backward(
-    dictionary: Dictionary,
-    channel: Channel,
-    spelling: Spelling,
-    rows: Array,
-    junctions: Array,
-    settings: Settings,
-    search: Search,
-) -> Trellis:
-    """Sum over the tilings of some rows, given the odds of a junction before each."""
-    n, totals = len(rows), dictionary.totals[0]
+def forward_backward(parts: Parts, rows: Array, junctions: Array, relevance: Array) -> Trellis:
+    """Sum over the tilings of some rows, given the odds of a junction before each.
+
+    `relevance` has a factor on the prior of each of the first units, for the things in view.
+    """
+    dictionary, channel, spelling = parts.dictionary, parts.channel, parts.spelling
+    n, totals, settings, search = len(rows), dictionary.totals[0], parts.settings, parts.search
     prior = tiling_prior(dictionary, channel, spelling, rows, junctions, settings)
     n_trials = n * min(totals.n_units, _MOST_TRIALS)
     trellis = Trellis(
@@ -82,7 +79,7 @@ def forward_backward(
         np.empty(LONGEST_WORD + n * min(totals.n_columns, _MOST_CELLS), _CELL),
         np.empty(n_trials + n * (LONGEST_WORD + 1), SPAN),
     )
-    n_spans = _forward(trellis, dictionary, channel, spelling, rows, prior, settings, search)
+    n_spans = _forward(trellis, dictionary, channel, spelling, rows, prior, settings, search, relevance)
     _backward(trellis, dictionary, channel.state[0].insertion, prior.ends, prior.background)
     chart, kept, least = trellis.chart, 0, _beam(search, channel.state[0].noise) / 100
     for span in chart[:n_spans]:
@@ -102,30 +99,39 @@ def _beam(search: Search, noise: float) -> float:
 
 
 @ordered_kernel
-def _shortlist(dictionary: Dictionary, rows: Array, least: int, scores: Array, best: Array, found: Array) -> int:
-    """List in `found` the units that the index scores above `least` for a word that begins at the first row."""
-    n, index, bounds, n_found = dictionary.totals[0].n_numbers, dictionary.shortcuts, dictionary.bounds, 0
-    for unit in range(n):
-        scores[unit] = bounds[unit]
-    for t in range(min(INDEXED_ROWS, len(rows))):
-        row, own = rows[t], index[t, rows[t].phones[0]]
-        for i in range(1, min(row.size, 3)):
-            if row.posteriors[i] >= 0.1:
-                other = index[t, row.phones[i]]
-                loss = np.int8(STEPS_PER_NAT * np.log(row.posteriors[i] / row.posteriors[0]))
-                for unit in range(n):
-                    best[i, unit] = max(own[unit], np.int8(max(other[unit], np.int8(-108)) + loss))
-                own = best[i]
-        for unit in range(n):
-            scores[unit] += own[unit]
-    for block in range(0, n, 32):
+def _shortlist(index: Array, bounds: Array, n: int, rows: Array, least: int, best: Array, found: Array) -> int:
+    """List in `found` the units that the index scores above `least` for a word that begins at the first row.
+
+    `best` is scratch space: two lines for each indexed row, and then one of zeros.
+    """
+    a, b = _row_scores(index, rows, 0, n, best), _row_scores(index, rows, 1, n, best)
+    c, d = _row_scores(index, rows, 2, n, best), _row_scores(index, rows, 3, n, best)
+    e, n_found = _row_scores(index, rows, 4, n, best), 0
+    for block in range(0, n, _BLOCK):
         highest = np.int16(least)
-        for lane in range(32):
-            highest = max(highest, scores[np.uint64(block + lane)])
-        for unit in range(block, min(block + 32, n) if highest > least else 0):
-            found[n_found] = unit
-            n_found += scores[unit] > least
+        for lane in range(_BLOCK):
+            u = np.uint64(block + lane)
+            highest = max(highest, np.int16(bounds[u] + a[u] + b[u] + c[u] + d[u] + e[u]))
+        for u in range(np.uint64(block), np.uint64(min(block + _BLOCK, n) if highest > least else 0)):
+            found[np.uint64(n_found)] = u
+            n_found += bounds[u] + a[u] + b[u] + c[u] + d[u] + e[u] > least
     return n_found
+
+
+@ordered_kernel
+def _row_scores(index: Array, rows: Array, t: int, n: int, best: Array) -> Array:
+    """Return each unit's score in the index for row t: the best among the row's three likeliest phones."""
+    if t >= len(rows):
+        return best[-1]
+    row, own = rows[t], index[t, rows[t].phones[0]]
+    for i in range(1, min(row.size, 3)):
+        if row.posteriors[i] >= 0.1:
+            other, merged = index[t, row.phones[i]], best[2 * t + i - 1]
+            loss = np.int8(STEPS_PER_NAT * np.log(row.posteriors[i] / row.posteriors[0]))
+            for unit in range(n):
+                merged[unit] = max(own[unit], np.int8(max(other[unit], np.int8(-108)) + loss))
+            own = merged
+    return own
 
 
 @inlined
@@ -161,20 +167,20 @@ def _forward(
     prior: Prior,
     settings: Settings,
     search: Search,
+    relevance: Array,
 ) -> int:
     """Fill in the forward probabilities and the chart, and return the chart's length."""
-    (forward, _, offsets, trials, cells, chart), relevance = trellis, search.relevance
+    forward, _, offsets, trials, cells, chart = trellis
     units, columns, emissions, state = dictionary.units, dictionary.columns, dictionary.emissions, channel.state[0]
     (ends, background, by_length, divisor), insertion, exponent = prior, state.insertion, state.exponent
     least, beam = (
         int(STEPS_PER_NAT * max(np.log(divisor) - search.threshold, -2000)),
         _beam(search, state.noise),
     )
-    scores, best, found = (
-        np.zeros(len(units), np.int16),
-        np.empty((3, len(units)), np.int8),
-        np.empty(len(units), np.int32),
-    )
+    best, found = np.empty((2 * INDEXED_ROWS + 1, len(units)), np.int8), np.empty(len(units), np.int32)
+    index, bounds, n_numbers = dictionary.shortcuts, dictionary.bounds, dictionary.totals[0].n_numbers
+    for unit_number in range(len(units)):
+        best[2 * INDEXED_ROWS, unit_number] = 0
     trial_of, n_trials, n_cells, n_spans = np.zeros(len(units), np.int32), 0, LONGEST_WORD, 0
     for cell in cells[:LONGEST_WORD]:
         cell.forward, cell.backward, cell.match, cell.start = 0.0, 0.0, 0.0, 0
@@ -188,7 +194,7 @@ def _forward(
                 trial.before, trial.entry, trial.cells = before, 0.0, n_cells
                 n_trials, n_cells = n_trials + 1, n_cells + units[trial.unit].length
                 trial_of[trial.unit] = n_trials
-        for number in found[: _shortlist(dictionary, rows[t:], least, scores, best, found)]:
+        for number in found[: _shortlist(index, bounds, n_numbers, rows[t:], least, best, found)]:
             unit = units[number]
             if trial_of[number] <= offsets[t]:
                 full = n_trials - offsets[t] == _MOST_TRIALS or n_cells - first_cell + unit.length > _MOST_CELLS

@@ -38,7 +38,7 @@ class CountTable(NamedTuple):
 
         All that have the same count go or stay together, so no n-gram outlives its context.
         """
-        if self.used[0] + _HEADROOM < 0.75 * len(self.entries):
+        if self.used.item() + _HEADROOM < 0.75 * len(self.entries):
             return self
         kept = self.entries[self.entries["count"] > 1e-4]
         if len(kept) > _LARGEST // 2:

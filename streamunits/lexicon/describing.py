@@ -8,6 +8,7 @@ from streamunits.lexicon.model import Model
 from streamunits.lexicon.readout import LONGEST_WORD
 from streamunits.lexicon.shapes import read_columns
 from streamunits.lexicon.unit import LEAST_FEATURE, Unit
+from streamunits.nmf.sparse import entries
 from streamunits.symbols import MOST_PHONES, feature_key
 
 _LEAST_SHARE = 0.01  # of a phone in its place in the word
@@ -37,8 +38,8 @@ def describe(model: Model, max_gap: int) -> list[Unit]:
     numbers, silence = np.fromiter(phones, np.int64), model.channel.state[0]["silence"]
     places = read_columns(model.dictionary, silence, numbers)[1]
     owners, codes, values = _expected_counts(model.dictionary, silence, numbers, places, max_gap)
-    entries, inverse = np.unique(owners << 32 | codes, return_inverse=True)
-    owners, codes, values = entries >> 32, entries & 0xFFFFFFFF, np.bincount(inverse, values)
+    distinct, inverse = np.unique(owners << 32 | codes, return_inverse=True)
+    owners, codes, values = distinct >> 32, distinct & 0xFFFFFFFF, np.bincount(inverse, values)
     values = values / np.bincount(owners, values)[owners]
     order = np.lexsort((-values, owners))
     order = order[values[order] >= LEAST_FEATURE]
@@ -64,7 +65,7 @@ def _expected_counts(
 ) -> tuple[Array, Array, Array]:
     """List a place among `numbers`, a `feature_code` and a count, with repeats. Columns of one phone are pooled."""
     owners, codes, counts = [0][:0], [0][:0], [0.0][:0]
-    n_phones = dictionary.counts.shape[1]
+    n_phones = dictionary.counts.width
     pooled, phones = np.zeros(n_phones), np.empty((LONGEST_WORD, n_phones), np.int64)
     shares, sizes = np.empty((LONGEST_WORD, n_phones)), np.zeros(LONGEST_WORD, np.int64)
     for i, number in enumerate(numbers):
@@ -72,9 +73,11 @@ def _expected_counts(
         for place in range(LONGEST_WORD):
             total, sizes[place] = 0.0, 0
             for k in range(unit.length):
-                for phone in range(n_phones if places[i, k] == place else 0):
-                    count = dictionary.counts[unit.first + k, phone] * (phone != silence)
-                    pooled[phone], total = pooled[phone] + count, total + count
+                if places[i, k] == place:
+                    for entry in entries(dictionary.counts, unit.first + k):
+                        phone = dictionary.counts.keys[entry]
+                        count = dictionary.counts.values[entry] * (phone != silence)
+                        pooled[phone], total = pooled[phone] + count, total + count
             if not total:
                 break
             for phone in range(n_phones):

@@ -12,6 +12,7 @@ from streamunits.lexicon.channel import Channel
 from streamunits.lexicon.counting import scatter
 from streamunits.lexicon.readout import LONGEST_WORD
 from streamunits.lexicon.settings import Settings
+from streamunits.nmf.sparse import SparseTable, copy_row, entries
 from streamunits.state import saved
 
 UNIT = np.dtype(
@@ -76,7 +77,7 @@ class Dictionary(NamedTuple):
     totals: Array  # one record of `TOTALS`
     units: Array  # of `UNIT`
     columns: Array  # of `COLUMN`
-    counts: Array  # (columns, phones): W, before each column is scaled to sum to 1
+    counts: SparseTable  # (columns, phones): W, before each column is scaled to sum to 1
     emissions: Array  # (columns, phones): the square root of W, smoothed, over each phone's chance at large
     shortcuts: Array  # (INDEXED_ROWS, phones, units): the index, which has about each unit's score for a phone
     bounds: Array  # and for its prior and later rows
@@ -89,7 +90,7 @@ class Dictionary(NamedTuple):
             np.zeros(1, TOTALS),
             np.zeros(n_units, UNIT),
             np.zeros(n_columns, COLUMN),
-            np.zeros((n_columns, n_phones), np.float32),
+            SparseTable.empty(n_columns, n_phones, np.float32),
             np.zeros((n_columns, n_phones), np.float32),
             np.zeros((INDEXED_ROWS, n_phones, n_units), np.int8),
             np.full(n_units, ABSENT, np.int16),
@@ -114,10 +115,16 @@ class Dictionary(NamedTuple):
         new.totals[:], new.units[:old_units], new.bounds[:old_units] = self.totals, self.units, self.bounds
         new.totals["n_columns"], new.units["first"][living] = len(used), np.cumsum(lengths) - lengths
         new.columns[: len(used)], new.shortcuts[:, :old_phones, :old_units] = self.columns[used], self.shortcuts
-        new.counts[: len(used), :old_phones] = self.counts[used]
+        _copy_counts(self.counts, used, new.counts)
         new.emissions[: len(used), :old_phones] = self.emissions[used]
         _link_all(new.units, new.buckets)
         return new
+
+
+@ordered_kernel
+def _copy_counts(source: SparseTable, columns: Array, target: SparseTable) -> None:
+    for new, old in enumerate(columns):
+        copy_row(source, old, target, new, 1.0)
 
 
 @ordered_kernel
@@ -229,7 +236,7 @@ def refresh(dictionary: Dictionary, channel: Channel, units: Array, settings: Se
     The index is dear to update. Unless `reindex` is set, it waits until a unit in noisy input has grown by half.
     """
     counts, emissions, confusions, state = dictionary.counts, dictionary.emissions, channel.confusions, channel.state[0]
-    n_phones, prior, most = counts.shape[1], settings.duration_prior, settings.duration_range
+    n_phones, prior, most = counts.width, settings.duration_prior, settings.duration_range
     inverses, scratch = np.empty(n_phones, np.float32), np.empty(n_phones, np.float32)
     for phone in range(n_phones):
         inverses[phone] = 1 / channel.chances[phone]
@@ -242,26 +249,28 @@ def refresh(dictionary: Dictionary, channel: Channel, units: Array, settings: Se
             continue
         for c in range(unit.first, unit.first + unit.length):
             column, total, common, largest = dictionary.columns[c], np.float32(0), 0.0, np.float32(0)
-            for phone in range(n_phones):
-                total += counts[c, phone]
+            for place in entries(counts, c):
+                total += counts.values[place]
             own_share = np.float32(1 / (total + settings.column_prior))
             for phone in range(n_phones):
-                scratch[phone] = counts[c, phone] * own_share
+                scratch[phone] = 0
             # The rest of the probability goes to what the column's phones are mistaken for.
             least = np.float32(min(0.02, 0.5 / n_phones) * total)
-            for phone in range(n_phones):
-                count = counts[c, phone]
+            for place in entries(counts, c):
+                count = counts.values[place]
+                scratch[counts.keys[place]] = count * own_share
                 if count > least:
                     common += count
                     if count > largest:
-                        largest, column.head = count, phone
-            for phone in range(n_phones if common else 0):
-                if counts[c, phone] > least:
-                    share = np.float32(counts[c, phone] / common * settings.column_prior * own_share)
+                        largest, column.head = count, counts.keys[place]
+            for place in entries(counts, c):
+                if counts.values[place] > least:
+                    share = np.float32(counts.values[place] / common * settings.column_prior * own_share)
+                    phone = counts.keys[place]
                     for other in range(n_phones):
                         scratch[other] += share * confusions[phone, other]
             for phone in range(n_phones):
-                emissions[c, phone] = np.sqrt(scratch[phone] * inverses[phone] + np.float32(1e-12))
+                emissions[np.uint64(c), phone] = np.sqrt(scratch[phone] * inverses[phone] + np.float32(1e-12))
             repeat = (max(total - column.visits, 0.0) + prior * state.repeat) / (total + prior)
             skip = (max(unit.mass - column.visits, 0.0) + prior * state.skip) / (unit.mass + prior)
             column.repeat, column.skip = min(repeat, most * state.repeat, 0.8), min(skip, most * state.skip, 0.8)
@@ -277,6 +286,7 @@ def _index(dictionary: Dictionary, number: int, insertion: float, scores: Array)
     """Score each phone in each of a token's first rows, over the columns that the row may fall in."""
     unit, emissions, index = dictionary.units[number], dictionary.emissions, dictionary.shortcuts
     unit.indexed_at, places, ended, bits = max(unit.usage, 0.5), np.zeros(LONGEST_WORD), 0.0, scores.view(np.int32)
+    first, own = np.uint64(unit.first), np.uint64(number)
     for t in range(INDEXED_ROWS):
         arriving = 1.0 * (t == 0)
         for k in range(min(unit.length, INDEXED_ROWS + 3)):
@@ -290,7 +300,7 @@ def _index(dictionary: Dictionary, number: int, insertion: float, scores: Array)
             share = np.float32(places[k])
             if share > 1e-6:
                 for phone in range(len(scores)):
-                    scores[phone] += share * emissions[unit.first + k, phone] ** 2
+                    scores[phone] += share * emissions[first + np.uint64(k), phone] ** 2
         # The bits of a float, read as an integer, are nearly linear in its logarithm.
         for phone in range(len(scores)):
-            index[t, phone, number] = int((bits[phone] - 0x3F7A3BEA) * (STEPS_PER_NAT * np.log(2) / 2**23))
+            index[t, phone, own] = int((bits[phone] - 0x3F7A3BEA) * (STEPS_PER_NAT * np.log(2) / 2**23))

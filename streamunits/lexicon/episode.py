@@ -6,7 +6,7 @@ import numpy as np
 
 from streamunits.kernels import Array
 from streamunits.lexicon.activations import SPAN
-from streamunits.lexicon.updates import Shares
+from streamunits.lexicon.updates import NO_SHARES, Shares
 from streamunits.state import saved
 
 
@@ -19,8 +19,8 @@ class Episode:
     junctions: Array  # the odds of one before each row
     seconds: float
     cut_start: bool = False  # whether it starts where the learner cut a longer stretch
-    shares: Shares = field(default_factory=Shares.none)
+    shares: Shares = NO_SHARES
     weights: tuple[float, float, float] = (1.0, 1.0, 1.0)  # to which they have faded in usage, columns and tokens
-    tiling: Array = field(default_factory=lambda: np.zeros(0, SPAN))  # its likeliest words
+    tiling: Array = field(default_factory=np.zeros(0, SPAN).copy)  # its likeliest words
     surprise: float = 0.0  # in nats for each row
     scene: int = 0  # the number of what was in view, or 0

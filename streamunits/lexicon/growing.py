@@ -91,13 +91,12 @@ class GrowingUnits:
     ) -> Episode:
         model, buffer = self.model, self.buffer
         # Misheard words would fall apart into pieces that they share, most of all where there are few words.
-        penalty = model.settings.word_penalty * model.channel.state[0]["errors"] * self.price_scale
+        penalty = model.settings.word_penalty * model.channel.state["errors"].item() * self.price_scale
         odds = model.junction_odds(rows, cut_start, cut_end, learning=True) * math.exp(-penalty)
         episode = Episode(rows, odds, seconds, cut_start, scene=number)
         model.learn(episode, scene=scene)
         model.learn_stress(episode)
-        totals = model.dictionary.totals[0]
-        totals["utterances"] += not cut_end
+        model.dictionary.totals["utterances"][0] += not cut_end
         buffer.append(episode, self.rng)
         self.n_rows, self.n_unreviewed = self.n_rows + len(rows), self.n_unreviewed + 1
         self.half_lives += buffer.memory.half_lives(seconds)

@@ -10,7 +10,8 @@ import numpy as np
 
 from streamunits.kernels import Array, inlined, ordered_kernel
 from streamunits.lexicon.counting import CountTable, claim, find, scatter
-from streamunits.lexicon.settings import Settings
+from streamunits.lexicon.parts import Parts
+from streamunits.lexicon.spelling import count_neighbours
 from streamunits.state import saved
 
 JUNCTIONS = np.dtype(
@@ -50,16 +51,12 @@ class Junctions(NamedTuple):
 
 
 @ordered_kernel
-def junction_odds(
-    junctions: Junctions,
-    channel_state: Array,
-    rows: Array,
-    cut_start: bool,
-    cut_end: bool,
-    settings: Settings,
-    learning: bool,
-) -> Array:
-    """Return the odds of a word boundary before each row. An edge that is `cut` is not known to be a pause."""
+def junction_odds(parts: Parts, rows: Array, cut_start: bool, cut_end: bool, learning: bool) -> Array:
+    """Return the odds of a word boundary before each row, and then, if `learning`, count the rows' n-grams.
+
+    An edge that is `cut` is not known to be a pause.
+    """
+    junctions, channel_state, settings = parts.junctions, parts.channel.state, parts.settings
     n_phones, noise, errors = channel_state[0].n_phones, channel_state[0].noise, channel_state[0].errors
     string, reverse, places = (
         np.empty(len(rows), np.int64),
@@ -86,6 +83,7 @@ def junction_odds(
         if learning:
             state.cue_sum, state.cue_count = 0.999 * state.cue_sum + cue, 0.999 * state.cue_count + 1
     if learning:
+        count_neighbours(parts.spelling, rows, not (cut_start or cut_end))
         _count_slips(junctions, string, cut_start, cut_end, n_phones)
         _count(junctions.ngrams, _FORWARD, string, cut_start, cut_end)
         _count(junctions.ngrams, _BACKWARD, reverse, cut_end, cut_start)
@@ -101,9 +99,12 @@ def _at(string: Array, place: int) -> int:
 def _predict(
     entries: Array, key: int, string: Array, place: int, cut_start: bool, n_phones: int
 ) -> tuple[float, float, float]:
-    """Return how much likelier than usual a pause is here, as a log; the phone's surprisal; and the entropy."""
+    """Return how much likelier than usual a pause is here, as a log; the phone's surprisal; and the entropy.
+
+    Backwards, only the first is worked out.
+    """
     pause = usual = chance = 1 / n_phones
-    entropy = np.log(n_phones)
+    entropy, forward = np.log(n_phones), key == _FORWARD
     for order in range(min(_ORDER, place + (not cut_start)) + 1):
         if order:
             key = key * _BASE + _at(string, place - order)
@@ -112,10 +113,11 @@ def _predict(
             break
         count, spare = context.count, _DISCOUNT * context.kinds
         pause = (max(entries[find(entries, -key * _BASE)].count - _DISCOUNT, 0.0) + spare * pause) / count
-        heard = entries[find(entries, -key * _BASE - string[place])].count
-        chance = (max(heard - _DISCOUNT, 0.0) + spare * chance) / count
         usual = usual if order else pause
-        if order <= place:
+        if forward:
+            heard = entries[find(entries, -key * _BASE - string[place])].count
+            chance = (max(heard - _DISCOUNT, 0.0) + spare * chance) / count
+        if forward and order <= place:
             entropy = (count * np.log(count) - context.sum_n_log_n + _ENTROPY_PRIOR * entropy) / (
                 count + _ENTROPY_PRIOR
             )

@@ -1,6 +1,9 @@
 """The model's parts held together: W with its referent rows, the channel, the spelling model and the junction cues."""
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import repeat
+from typing import Any
 
 import numpy as np
 
@@ -12,9 +15,10 @@ from streamunits.lexicon.dictionary import Dictionary, is_crowded, refresh, remo
 from streamunits.lexicon.episode import Episode
 from streamunits.lexicon.junctions import Junctions, junction_odds
 from streamunits.lexicon.meanings import Meanings, Scene
+from streamunits.lexicon.parts import PART_NAMES, Parts, pack_parts
 from streamunits.lexicon.proposals import Proposal, adopt
 from streamunits.lexicon.settings import Settings
-from streamunits.lexicon.spelling import Spelling, count_neighbours
+from streamunits.lexicon.spelling import Spelling
 from streamunits.lexicon.stress import Stress
 from streamunits.lexicon.unit import PhoneTable
 from streamunits.lexicon.updates import Shares, add_shares, learn_rows
@@ -23,6 +27,7 @@ from streamunits.symbols import SILENCE
 
 WINDOW = 64  # the most rows that are tiled at once
 _CUTS = slice(32, 51)  # where a longer stretch may be cut
+_NO_SCENE = np.ones(0)
 
 
 @saved("model", "vowels known_noise dictionary channel spelling junctions meanings stress", phones="table")
@@ -40,12 +45,25 @@ class Model:
         self.stress: Stress | None = None  # until some has been heard
         self.admit(vowels)
 
+    @cached_property
+    def parts(self) -> Parts:
+        """The tables and constants as kernels take them. It is packed again after any of them has been replaced."""
+        return pack_parts(*(getattr(self, name) for name in PART_NAMES))
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in PART_NAMES:
+            vars(self).pop("parts", None)
+        super().__setattr__(name, value)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "parts"}
+
     def admit(self, phones: Sequence[str]) -> None:
         """Number any phones that are new. One more number is kept free, for those that have not been learned from."""
+        if self.table.numbers.keys() >= set(phones) and len(self.channel.chances):
+            return
         self.table.admit(phones)
         numbers, state = self.table.numbers, self.channel.state[0]
-        if len(numbers) == state["n_phones"]:
-            return
         state["n_phones"], state["silence"] = len(numbers), numbers.get(SILENCE, -1)
         if (more := len(numbers) // 8 * 8 + 8 - len(self.channel.chances)) > 0:
             self.channel, self.spelling = self.channel.widened(more), self.spelling.widened(more)
@@ -82,14 +100,13 @@ class Model:
     def encode(self, rows: PhoneRows) -> Array:
         """Return the rows with the model's own numbers for their phones."""
         numbers = self.table.numbers
-        return _renumbered(rows.table, np.array([numbers.get(phone, len(numbers)) for phone in rows.phones], np.int16))
+        return _renumbered(rows.table, np.fromiter(map(numbers.get, rows.phones, repeat(len(numbers))), np.int16))
 
     def hear(self, rows: PhoneRows) -> Array:
         """Count the phones of rows that are about to be learned from, and encode them."""
         self.admit(rows.phones)
-        first = not self.channel.state[0]["rows"]
-        tally(self.channel, encoded := self.encode(rows))
-        if len(encoded) and encoded[0]["stress"]:
+        first, stressed = _tally(self.parts, encoded := self.encode(rows))
+        if stressed:
             self.stress = self.stress or Stress(self.stress_prior_words)
             self.stress.hear(encoded, self.spelling)
         if first:
@@ -98,11 +115,9 @@ class Model:
 
     def junction_odds(self, rows: Array, cut_start: bool, cut_end: bool, learning: bool = False) -> Array:
         """Return the odds of a junction before each row, and then, if `learning`, count the rows' n-grams."""
-        if learning:
-            count_neighbours(self.spelling, rows, not (cut_start or cut_end))
-            if (ngrams := self.junctions.ngrams.with_room()) is not self.junctions.ngrams:
-                self.junctions = self.junctions._replace(ngrams=ngrams)
-        odds = junction_odds(self.junctions, self.channel.state, rows, cut_start, cut_end, self.settings, learning)
+        if learning and (ngrams := self.junctions.ngrams.with_room()) is not self.junctions.ngrams:
+            self.junctions = self.junctions._replace(ngrams=ngrams)
+        odds = junction_odds(self.parts, rows, cut_start, cut_end, learning)
         return odds * self.stress.junction_odds(rows) if self.stress else odds
 
     def learn_stress(self, episode: Episode) -> None:
@@ -112,28 +127,17 @@ class Model:
 
     def infer(self, rows: Array, cut_start: bool = False, cut_end: bool = False) -> Trellis:
         """Find H for at most `WINDOW` rows. Nothing is learned."""
-        odds = self.junction_odds(rows, cut_start, cut_end)
-        return forward_backward(self.dictionary, self.channel, self.spelling, rows, odds, self.settings, self.search)
+        return forward_backward(self.parts, rows, self.junction_odds(rows, cut_start, cut_end), _NO_SCENE)
 
-    def search_in(self, scene: Scene | None) -> Search:
-        """Return the search, drawn to the units that name the things in view."""
-        if not (scene and self.meanings):
-            return self.search
-        return self.search._replace(relevance=self.meanings.relevance(scene, self.dictionary.units))
+    def relevance(self, scene: Scene | None) -> Array:
+        """Return the factor by which the things in view change each unit's prior."""
+        return self.meanings.relevance(scene, self.dictionary.units) if scene and self.meanings else _NO_SCENE
 
     def learn(self, episode: Episode, attention: float = 1.0, scene: Scene | None = None) -> Array:
         """Divide an episode among the units, in the place of any earlier division. Return its chart."""
+        relevance, earlier = self.relevance(scene), tuple(episode.shares)
         tokens, activations, roles, chart, episode.tiling, likelihood, crowded = learn_rows(
-            self.dictionary,
-            self.channel,
-            self.spelling,
-            episode.rows,
-            episode.junctions,
-            episode.shares,
-            episode.weights,
-            attention,
-            self.settings,
-            self.search_in(scene),
+            self.parts, episode.rows, episode.junctions, relevance, earlier, episode.weights, attention
         )
         episode.shares, episode.weights = Shares(tokens, activations, roles), (attention, attention, attention)
         episode.surprise = -likelihood / len(episode.rows)
@@ -157,7 +161,7 @@ class Model:
         ):
             for name in names:
                 table[name] *= factor
-        dictionary.counts[: dictionary.totals[0]["n_columns"]] *= columns
+        dictionary.counts.scale(columns)
         self.spelling.fade(usage)
         if self.meanings:
             self.meanings.fade(tokens)
@@ -171,7 +175,7 @@ class Model:
 
     def keep_at_most(self, n_units: int) -> None:
         """If there are more units than this, forget the least used."""
-        if self.dictionary.totals[0]["n_units"] > n_units:
+        if self.dictionary.totals["n_units"].item() > n_units:
             units, living = self.dictionary.units, self.dictionary.living()
             uses = units["usage"][living] + 0.01 * units["tokens"][living]
             remove(self.dictionary, living[np.argsort(uses, kind="stable")[: len(living) - n_units * 31 // 32]])
@@ -182,7 +186,7 @@ class Model:
         Yield each window's start and end, and whether those are such cuts.
         """
         start = 0
-        for end in [*(rows["after_pause"][1:].nonzero()[0] + 1).tolist(), len(rows)]:
+        for end in _stretch_ends(rows).tolist():
             while end - start > WINDOW:
                 trellis = self.infer(rows[start : start + WINDOW], cut_start, True)
                 cut = start + _CUTS.start + int((trellis.forward * trellis.backward)[_CUTS].argmax())
@@ -207,6 +211,24 @@ class Model:
         totals["first_free"] = 0
         unit["loan"], unit["tokens"], unit["margin"] = 0, max(tokens, self.settings.least_tokens), 1
         self.refresh(np.array([number]))
+
+
+@ordered_kernel
+def _tally(parts: Parts, rows: Array) -> tuple[bool, bool]:
+    """Count the rows' phones. Return whether they are the first ever heard, and whether their stress is known."""
+    first = parts.channel.state[0].rows == 0
+    tally(parts.channel, rows)
+    return first, len(rows) > 0 and rows[0].stress > 0
+
+
+@ordered_kernel
+def _stretch_ends(rows: Array) -> Array:
+    """Return where each stretch between pauses ends."""
+    ends, n = np.empty(len(rows), np.int64), 0
+    for t in range(1, len(rows) + 1):
+        ends[n] = t
+        n += t == len(rows) or rows[t].after_pause
+    return ends[:n]
 
 
 @ordered_kernel

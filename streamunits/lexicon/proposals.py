@@ -13,6 +13,7 @@ from streamunits.lexicon.dictionary import Dictionary, add_usage, create, extend
 from streamunits.lexicon.episode import Episode
 from streamunits.lexicon.readout import LONGEST_WORD
 from streamunits.lexicon.updates import LONGEST_NOISY_BIRTH
+from streamunits.nmf.sparse import locate
 
 _JOINS, _EXAMPLES, _SHIFTS, _SPLITS = 6, 7, 4, 3  # in one review
 _JOIN_NATS = 10.0  # two units are joined if they come together so far beyond chance in all,
@@ -55,7 +56,10 @@ def adopt(dictionary: Dictionary, proposal: Proposal, if_new: bool) -> int:
         column = dictionary.columns[unit.first + k]
         column.visits, column.onsets = unit.mass * proposal.visits[k], unit.mass * proposal.onsets[k]
         for phone in range(counts.shape[1]):
-            dictionary.counts[unit.first + k, phone] = unit.mass * counts[k, phone]
+            if counts[k, phone]:
+                dictionary.counts.values[locate(dictionary.counts, unit.first + k, phone)] = (
+                    unit.mass * counts[k, phone]
+                )
     return number
 
 
@@ -86,7 +90,7 @@ class Proposer:
     def _copy(self, number: int, loan: float) -> Proposal:
         unit = self.dictionary.units[number]
         own, mass = slice(unit["first"], unit["first"] + unit["length"]), float(unit["mass"])
-        counts, columns = self.dictionary.counts[own], self.dictionary.columns[own]
+        counts, columns = self.dictionary.counts.dense(np.arange(own.start, own.stop)), self.dictionary.columns[own]
         usage = loan * float(unit["usage"])
         return Proposal(counts / mass, columns["visits"] / mass, columns["onsets"] / mass, min(mass, _MASS), usage)
 
@@ -123,7 +127,7 @@ class Proposer:
 
     def _as_heard(self, number: int, rows: Array) -> Iterator[Proposal]:
         if len(rows) > 1:
-            counts = np.zeros((len(rows), self.dictionary.counts.shape[1]), np.float32)
+            counts = np.zeros((len(rows), self.dictionary.counts.width), np.float32)
             np.add.at(counts, (np.arange(len(rows))[:, None], rows["phones"]), rows["posteriors"])
             usage = _LOAN * (1 + (float(self.dictionary.units["usage"][number]) if number >= 0 else 1))
             yield Proposal(counts, np.ones(len(rows), np.float32), rows["onset"].astype(np.float32), 1.0, usage)

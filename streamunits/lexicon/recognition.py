@@ -7,14 +7,12 @@ import numpy as np
 
 from streamunits.kernels import Array, ordered_kernel
 from streamunits.lattice.rows import PhoneRows
-from streamunits.lexicon.activations import NEW, NOISE, Search, best_tiling, forward_backward, is_reported
-from streamunits.lexicon.channel import Channel
+from streamunits.lexicon.activations import NEW, NOISE, best_tiling, forward_backward, is_reported
 from streamunits.lexicon.describing import reported
 from streamunits.lexicon.dictionary import Dictionary, extend_key, look_up
 from streamunits.lexicon.meanings import Scene
 from streamunits.lexicon.model import Model
-from streamunits.lexicon.settings import Settings
-from streamunits.lexicon.spelling import Spelling
+from streamunits.lexicon.parts import Parts
 from streamunits.symbols import SILENCE
 
 
@@ -29,37 +27,31 @@ class Word(NamedTuple):
 
 def segment(model: Model, heard: PhoneRows, scene: Scene | None = None) -> list[Word]:
     """Divide the best path into words. A phone goes to the word that has its middle, and noise to the word before."""
-    rows, words, parts = model.encode(heard), [], (model.dictionary, model.channel, model.spelling)
-    bonus = math.exp(model.settings.word_bonus * model.channel.state[0]["noise"])
-    owners, search = np.full((len(rows), 2), -1), model.search_in(scene)
+    rows, relevance = model.encode(heard), model.relevance(scene)
+    owners = np.empty((len(rows), 2), np.int64)
     for start, end, cut_start, cut_end in model.windows(rows):
-        odds = bonus * model.junction_odds(rows[start:end], cut_start, cut_end)
-        _assign(*parts, rows[start:end], odds, model.settings, search, start, owners[start:end])
+        window = rows[start:end]
+        _assign(model.parts, window, model.junction_odds(window, cut_start, cut_end), relevance, start, owners)
     silence = heard.phones.index(SILENCE) if SILENCE in heard.phones else -1
     labels, spans, seconds = _gather(heard.table, owners, silence)
-    phones = [heard.phones[label] for label in labels.tolist()]
-    for (first, last, unit), (start_seconds, end_seconds) in zip(spans.tolist(), seconds.tolist(), strict=True):
-        words.append(Word(tuple(phones[first:last]), unit if unit >= 0 else None, start_seconds, end_seconds))
-    return words
+    phones = tuple(map(heard.phones.__getitem__, labels.tolist()))
+    return [
+        Word(phones[first:last], unit if unit >= 0 else None, begun, ended)
+        for (first, last, unit), (begun, ended) in zip(spans.tolist(), seconds.tolist(), strict=True)
+    ]
 
 
 @ordered_kernel
-def _assign(
-    dictionary: Dictionary,
-    channel: Channel,
-    spelling: Spelling,
-    rows: Array,
-    junctions: Array,
-    settings: Settings,
-    search: Search,
-    offset: int,
-    owners: Array,
-) -> None:
-    """Give each row the first row of its word, and that word's reported unit or −1.
+def _assign(parts: Parts, rows: Array, junctions: Array, relevance: Array, offset: int, owners: Array) -> None:
+    """Give each of the `owners` from `offset` on the first row of its word, and that word's reported unit or −1.
 
     In noisy input, a lone row that is no reported unit is taken for an insertion.
     """
-    chart = forward_backward(dictionary, channel, spelling, rows, junctions, settings, search).chart
+    dictionary, channel, settings = parts.dictionary, parts.channel, parts.settings
+    odds = np.empty(len(rows))
+    for t in range(len(rows)):
+        odds[t] = math.exp(settings.word_bonus * channel.state[0].noise) * junctions[t]
+    chart = forward_backward(parts, rows, odds, relevance).chart
     first, unit, done = offset, -1, 0
     for span in best_tiling(chart, dictionary.units, settings):
         known = span.unit >= 0 and is_reported(dictionary.units[span.unit], settings)
@@ -68,7 +60,7 @@ def _assign(
             first, unit = offset + span.start, span.unit if known else -1
         if not stray or done or span.end == len(rows):
             for t in range(done, span.end):
-                owners[t, 0], owners[t, 1], done = first, unit, span.end
+                owners[offset + t, 0], owners[offset + t, 1], done = first, unit, span.end
 
 
 @ordered_kernel

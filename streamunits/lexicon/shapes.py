@@ -6,6 +6,7 @@ from streamunits.kernels import Array, ordered_kernel
 from streamunits.lexicon.channel import Channel
 from streamunits.lexicon.dictionary import Dictionary, allot_columns
 from streamunits.lexicon.readout import LONGEST_WORD
+from streamunits.nmf.sparse import copy_row, entries, locate
 
 _LEAST_USAGE = 4  # of a unit that is reshaped
 _USUAL = 0.4  # a column that fewer of the tokens visit is no part of the word
@@ -27,11 +28,12 @@ def reshape(dictionary: Dictionary, channel: Channel, numbers: Array) -> None:
         unit, n, changed = dictionary.units[number], 0, False
         for c in range(unit.first, unit.first + unit.length):
             column = columns[c]
-            others, most = column.total - counts[c, column.head], _MOST_VARIATION * state.errors * column.total
+            others = column.total - counts.values[locate(counts, c, column.head)]
+            most = _MOST_VARIATION * state.errors * column.total
             if others > most + 1e-6 * column.total:
-                for phone in range(counts.shape[1]):
-                    counts[c, phone] *= most / others
-                counts[c, column.head] = column.total - most
+                for place in entries(counts, c):
+                    counts.values[place] *= most / others
+                counts.values[locate(counts, c, column.head)] = column.total - most
             if column.visits < _USUAL * unit.mass or (column.head == state.silence and not n):
                 changed = True
                 continue
@@ -47,8 +49,7 @@ def reshape(dictionary: Dictionary, channel: Channel, numbers: Array) -> None:
                 column.onsets = old.onsets * shares[k]
                 column.marked, column.stress = old.marked * shares[k], old.stress * shares[k]
                 column.visits = old.visits if shares[k] == 1 else min(unit.mass, old.total / 2)
-                for phone in range(counts.shape[1]):
-                    counts[unit.first + k, phone] = counts[sources[k], phone] * shares[k]
+                copy_row(counts, sources[k], counts, unit.first + k, shares[k])
 
 
 @ordered_kernel

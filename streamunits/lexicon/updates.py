@@ -10,12 +10,14 @@ import numpy as np
 
 from streamunits.kernels import Array, ordered_kernel
 from streamunits.lattice.rows import stress_of
-from streamunits.lexicon.activations import NEW, Search, Trellis, best_tiling, forward_backward
+from streamunits.lexicon.activations import NEW, Trellis, best_tiling, forward_backward
 from streamunits.lexicon.channel import Channel
 from streamunits.lexicon.dictionary import Dictionary, add_usage, create, extend_key, is_crowded, look_up, refresh
+from streamunits.lexicon.parts import Parts
 from streamunits.lexicon.readout import LONGEST_WORD
 from streamunits.lexicon.settings import Settings
 from streamunits.lexicon.spelling import LAST, LATER, N_ROLES, ONLY, Spelling, count_spellings
+from streamunits.nmf.sparse import added, locate
 from streamunits.state import saved
 
 # A unit's expected tokens in one place. Its entries of H end at `end`.
@@ -26,6 +28,7 @@ ACTIVATION = np.dtype([("row", "i2"), ("column", "i2"), ("amount", "f4"), ("visi
 LONGEST_NOISY_BIRTH = 6  # rows; a longer stretch of misheard phones is never heard again
 
 _LEAST_NEW, _LEAST_ACTIVATION = 0.003, 0.004
+_ROUNDING = 1e-4  # the counts are float32
 
 
 @saved("shares", "tokens activations roles")
@@ -36,34 +39,33 @@ class Shares(NamedTuple):
     activations: Array
     roles: Array  # (rows, roles): in new words
 
-    @classmethod
-    def none(cls) -> "Shares":
-        """Return those of an episode that has not been learned from."""
-        return cls(np.zeros(0, TOKEN), np.zeros(0, ACTIVATION), np.zeros((0, N_ROLES), np.float32))
+
+NO_SHARES = Shares(np.zeros(0, TOKEN), np.zeros(0, ACTIVATION), np.zeros((0, N_ROLES), np.float32))
 
 
 @ordered_kernel
 def learn_rows(
-    dictionary: Dictionary,
-    channel: Channel,
-    spelling: Spelling,
+    parts: Parts,
     rows: Array,
     junctions: Array,
-    earlier: Shares,
+    relevance: Array,
+    earlier: tuple[Array, Array, Array],
     weights: tuple[float, float, float],
     attention: float,
-    settings: Settings,
-    search: Search,
 ) -> tuple[Array, Array, Array, Array, Array, float, bool]:
-    """Take back the `earlier` shares, now of these weights, find H, and add the new ones by `attention`.
+    """Take back the `earlier` shares, which have faded to these weights, find H, and add the new shares.
 
-    Return the fields of those, the chart, the best tiling, the log likelihood and whether it is time to repack.
+    The new ones are weighted by `attention`. Return their fields, the chart, the best tiling, the log likelihood and
+    whether it is time to repack the dictionary.
     """
-    add_shares(dictionary, channel, spelling, rows, earlier, (-weights[0], -weights[1], -weights[2]), settings)
-    trellis = forward_backward(dictionary, channel, spelling, rows, junctions, settings, search)
+    dictionary, channel, spelling, settings = parts.dictionary, parts.channel, parts.spelling, parts.settings
+    old = Shares(earlier[0], earlier[1], earlier[2])
+    if len(old.roles):
+        add_shares(dictionary, channel, spelling, rows, old, (-weights[0], -weights[1], -weights[2]), settings)
+    trellis = forward_backward(parts, rows, junctions, relevance)
     tiling = best_tiling(trellis.chart, dictionary.units, settings)
     shares = shares_of(dictionary, channel, rows, trellis, settings)
-    if not len(earlier.roles):
+    if not len(old.roles):
         _count_confusions(dictionary, channel, rows, shares)
     add_shares(dictionary, channel, spelling, rows, shares, (attention, attention, attention), settings)
     tokens, activations, roles = shares
@@ -175,8 +177,7 @@ def add_shares(
                 column.marked = max(column.marked + amount, 0.0)
                 column.stress = min(max(column.stress + amount * stress_of(row), 0.0), column.marked)
             for i in range(row.size):
-                change = amount * row.posteriors[i]
-                count = counts[c, row.phones[i]] + change
-                counts[c, row.phones[i]] = count if count > 1e-4 * abs(change) else 0.0  # else it is only rounding
+                entry_place = locate(counts, c, row.phones[i])
+                counts.values[entry_place] = added(counts.values[entry_place], amount * row.posteriors[i], _ROUNDING)
     count_spellings(spelling, rows[: len(shares.roles)], shares.roles, usage_weight)
     refresh(dictionary, channel, changed[:n_changed], settings, False)

@@ -93,7 +93,7 @@ def descend(
             if (current := divergence(rows, far_w, far_h)) < previous:
                 W, H = far_w, far_h
             else:
-                current, length = divergence(rows, W, H), length / 2
+                current, length = divergence(rows, W, H), max(length / 2, 2**-24)
         else:
             iterate(rows, W, H, n_units, stride)
             current = divergence(rows, W, H)
@@ -105,11 +105,16 @@ def descend(
 
 @kernel
 def _leap(earlier: Array, now: Array, length: float) -> Array:
-    """Carry each entry on by `length` times its latest change, in ratio. Padding stays empty."""
-    far = np.zeros_like(now)
-    for row in range(len(now)):
-        for unit in range(now.shape[1]):
-            if now[row, unit] > 0:
-                ratio = min(max(now[row, unit] / max(earlier[row, unit], TINY), np.float32(0.5)), np.float32(2))
-                far[row, unit] = max(now[row, unit] * ratio ** np.float32(length), TINY)
-    return far
+    """Carry each entry on by `length` times its latest change, in ratio. Padding stays empty.
+
+    `length` is a power of two, so squares and square roots will do, and those take vector instructions.
+    """
+    before, after, far = earlier.ravel(), now.ravel(), np.empty(now.size, np.float32)
+    for i in range(len(far)):
+        far[i] = min(max(after[i] / max(before[i], TINY), np.float32(0.5)), np.float32(2))
+    for _ in range(abs(round(np.log2(length)))):
+        for i in range(len(far)):
+            far[i] = far[i] * far[i] if length > 1 else np.sqrt(far[i])
+    for i in range(len(far)):
+        far[i] = max(after[i] * far[i], TINY) if after[i] > 0 else np.float32(0)
+    return far.reshape(now.shape)

@@ -71,10 +71,7 @@ class Buffer(Generic[Episode]):
     def trim(self) -> None:
         """Forget what does not fit. Its shares stay in W, and are all that is left of it."""
         while self.episodes and self.overflows():
-            claims = (
-                [episode.surprise for episode in self.episodes]
-                if self.memory.buffer_policy == "surprising"
-                else self._lots
-            )
-            place = claims.index(min(claims))
+            policy = self.memory.buffer_policy
+            claims = [episode.surprise for episode in self.episodes] if policy == "surprising" else self._lots
+            place = 0 if policy == "recent" else claims.index(min(claims))
             del self.episodes[place], self._seconds[place], self._lots[place]

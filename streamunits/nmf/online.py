@@ -126,12 +126,13 @@ class OnlineNMF(base.Transformer):
                 old.total *= 0.5**half_lives
         # Units that are still alike are told apart by a random first guess.
         activations = 1 + self._rng.random((len(rows.offsets) - 1, self._width), np.float32)
-        shares, surprise = self._masses.absorb(rows, activations, total)
+        scored = self.buffer_policy == "surprising"
+        shares, surprise = self._masses.absorb(rows, activations, total, scored=scored)
         if not self.buffer_size:
             return
         for draw in self._rng.random(_REPLAYS if episodes else 0).tolist():
             old = episodes[int(draw * len(episodes))]
-            old.shares, old.surprise = self._masses.absorb(old.rows, old.activations, old.total, old.shares)
+            old.shares, old.surprise = self._masses.absorb(old.rows, old.activations, old.total, old.shares, scored)
         episode = Episode(rows, total, activations, shares, seconds or 0.0, surprise)
         self.buffer.append(episode, self._rng)
         self._n_seen += 1

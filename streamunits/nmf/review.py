@@ -2,7 +2,7 @@
 
 Small steps cannot undo an early mistake, such as two words in one unit. But what the learner remembers makes a
 small batch problem: the buffered vectors, plus one row for each unit holding its share of all forgotten vectors.
-Whichever solution explains that best is kept.
+Whichever solution explains that best is kept. A large problem is searched on a random sample of its values.
 """
 
 from collections.abc import Sequence
@@ -19,6 +19,8 @@ from streamunits.state import saved
 _POLISH_ITERATIONS, _ITERATIONS = 20, 40
 _TOLERANCE = 1e-4
 _LONGEST_PAST = 128  # in episodes
+_SAMPLE_PER_UNIT = 512  # values
+_FINAL_ITERATIONS = 4  # on all the values, after a search on a sample
 
 
 @saved("vector_episode", "rows total activations shares seconds surprise")
@@ -36,13 +38,7 @@ class Episode:
 
 def review(masses: Array, episodes: Sequence[Episode], n_forgotten: int, rng: np.random.Generator) -> Array:
     """Return better (units, features) masses, and rewrite the episodes' shares to agree with them."""
-    forgotten = masses - _held(episodes, masses.shape)
-    forgotten[forgotten <= 1e-6 * masses] = 0  # rounding
-    units, features = np.nonzero(forgotten)
-    totals = forgotten.sum(axis=1)
-    summary = Rows.of(
-        np.searchsorted(units, np.arange(len(masses) + 1)), features, forgotten[units, features] / totals[units]
-    )
+    summary, totals = _summary(masses, _held(episodes, masses.shape))
     rows = Rows.stack([*(episode.rows for episode in episodes), summary])
 
     # A summary row makes its unit look more necessary than the vectors behind it would, so a long past is played
@@ -51,7 +47,7 @@ def review(masses: Array, episodes: Sequence[Episode], n_forgotten: int, rng: np
     sizes = [len(episode.activations) for episode in episodes]
     weights = np.append(np.repeat([episode.total for episode in episodes], sizes), past * totals)
     weights /= weights.max()
-    fit, challenged = _best_fit(
+    fit, challenged = _search(
         rows._replace(values=(rows.values * np.repeat(weights, np.diff(rows.offsets))).astype(np.float32)),
         masses / (masses.sum(axis=1, keepdims=True) + 1e-300),
         weights[:, None]
@@ -66,26 +62,73 @@ def review(masses: Array, episodes: Sequence[Episode], n_forgotten: int, rng: np
     for episode, first, last in zip(episodes, np.cumsum([0, *sizes]), np.cumsum(sizes), strict=False):
         episode.activations = activations[first:last].copy()
         episode.shares = shares[rows.offsets[first] : rows.offsets[last]].copy()
-    summarised = shares[rows.offsets[sum(sizes)] :]
-    return _sum_shares(features.astype(np.uint32), summarised, totals[units], masses.shape) + _held(
-        episodes, masses.shape
+    summarised, factors = shares[rows.offsets[sum(sizes)] :], np.repeat(totals, np.diff(summary.offsets))
+    return _add_shares(_held(episodes, masses.shape), summary.features, summarised, factors)
+
+
+@kernel
+def _summary(masses: Array, held: Array) -> tuple[Rows, Array]:
+    """Return a row for each unit with what it has of the forgotten vectors, scaled to sum to 1, and their totals."""
+    offsets, totals, n = np.zeros(len(masses) + 1, np.int64), np.zeros(len(masses)), 0
+    features, values, own = (
+        np.empty(masses.size, np.uint32),
+        np.empty(masses.size, np.float32),
+        np.empty(masses.shape[1]),
     )
+    for unit in range(len(masses)):
+        for feature in range(len(own)):
+            forgotten = masses[unit, feature] - held[unit, feature]
+            if forgotten > 1e-6 * masses[unit, feature]:  # less is only rounding
+                features[n], own[n - offsets[unit]], n = feature, forgotten, n + 1
+                totals[unit] += forgotten
+        offsets[unit + 1] = n
+        for i in range(offsets[unit], n):
+            values[i] = own[i - offsets[unit]] / totals[unit]
+    return Rows(offsets, features[:n], values[:n]), totals
 
 
 def _held(episodes: Sequence[Episode], shape: tuple[int, ...]) -> Array:
     """Return the part of the masses that is owed to the episodes."""
-    features = np.concatenate([episode.rows.features for episode in episodes])
-    factors = np.repeat([episode.total for episode in episodes], [len(episode.shares) for episode in episodes])
-    return _sum_shares(features, np.concatenate([episode.shares for episode in episodes]), factors, shape)
+    held = np.zeros(shape[::-1]).T
+    for episode in episodes:
+        _add_shares(held, episode.rows.features, episode.shares, np.full(len(episode.shares), episode.total))
+    return held
 
 
 @kernel
-def _sum_shares(features: Array, shares: Array, factors: Array, shape: tuple[int, ...]) -> Array:
-    sums = np.zeros(shape)
+def _add_shares(masses: Array, features: Array, shares: Array, factors: Array) -> Array:
     for i, feature in enumerate(features):
-        for unit in range(len(sums)):
-            sums[unit, feature] += shares[i, unit] * factors[i]
-    return sums
+        for unit in range(len(masses)):
+            masses[unit, feature] += shares[i, unit] * factors[i]
+    return masses
+
+
+def _search(rows: Rows, dictionary: Array, activations: Array, rng: np.random.Generator) -> tuple[Factorization, bool]:
+    """Do as `_best_fit`, in a time that hardly grows with the number of values."""
+    if len(rows.values) <= (size := _SAMPLE_PER_UNIT * len(dictionary)):
+        return _best_fit(rows, dictionary, activations, rng)
+    sample, features = _sample(rows, size, rng)
+    fit, challenged = _best_fit(sample, dictionary[:, features], activations, rng)
+    # The sample says little about rare features, so those start from where they were.
+    whole = dictionary / 4
+    whole[:, features] += 0.75 * fit.dictionary
+    return descend(rows, *_loosened(whole, fit.activations, 0.01), _FINAL_ITERATIONS, 0), challenged
+
+
+def _sample(rows: Rows, size: int, rng: np.random.Generator) -> tuple[Rows, Array]:
+    """Return about so many of the values, with their features numbered afresh, and those features' old numbers.
+
+    A value below a threshold is raised to it or dropped, at random. That leaves the expected divergence as it was,
+    but for a constant.
+    """
+    threshold = rows.values.sum() / size
+    for _ in range(4):
+        threshold = np.minimum(rows.values, threshold).sum() / size
+    kept = np.flatnonzero(rows.values > threshold * rng.random(len(rows.values), np.float32))
+    present = np.bincount(rows.features[kept]) > 0
+    numbers = (np.cumsum(present) - 1)[rows.features[kept]]
+    sample = Rows.of(np.searchsorted(kept, rows.offsets), numbers, np.maximum(rows.values[kept], threshold))
+    return sample, np.flatnonzero(present)
 
 
 def _best_fit(

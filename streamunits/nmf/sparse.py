@@ -1,0 +1,147 @@
+"""The sparse table of running sums that holds W in both factorisations.
+
+Eq. 4 makes each entry of W a sum of shares of the data. `OnlineNMF` keeps a row of the table for each feature, with the
+units as keys. The lexicon keeps a row for each column of each unit, with the phones as keys.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from streamunits.kernels import Array, inlined, ordered_kernel
+from streamunits.state import saved
+
+_RUN = np.dtype([("start", "i8"), ("size", "i4"), ("room", "i4")], align=True)
+_FULL_SHARE = 4  # a row that needs room for more than a quarter of the keys gets an entry for every key
+
+
+@saved("sparse_table", "runs keys values used width")
+class SparseTable(NamedTuple):
+    """Each row's entries lie side by side in `keys` and `values`, in order of key. Some of the values may be 0.
+
+    In a full row each key is its own position, so no search is needed. A row that outgrows its room moves to the end.
+    """
+
+    runs: Array  # where each row's entries are
+    keys: Array
+    values: Array
+    used: Array  # one number: the end of the last run
+    width: int  # every key is less than this
+
+    @classmethod
+    def empty(cls, n_rows: int, width: int, dtype: Any) -> "SparseTable":
+        """Make a table in which every row can become full. Memory is taken only as it is used."""
+        size = n_rows * _most_entries(width)
+        return cls(
+            np.zeros(n_rows, _RUN), np.zeros(size, np.uint16), np.zeros(size, dtype), np.zeros(1, np.int64), width
+        )
+
+    @classmethod
+    def from_dense(cls, dense: Array) -> "SparseTable":
+        """Make the table of a (rows, width) array."""
+        table = cls.empty(*dense.shape, dense.dtype)
+        _set_rows(table, np.ascontiguousarray(dense))
+        return table
+
+    def dense(self, rows: Array) -> Array:
+        """Return a copy of some rows, (rows, width)."""
+        return _dense(self, rows)
+
+    def scale(self, factor: float) -> None:
+        """Multiply every value."""
+        self.values[: self.used[0]] *= factor
+
+    def with_room(self, n_rows: int, n_growing: int) -> "SparseTable":
+        """Return a table of at least `n_rows`, of which any `n_growing` can become full."""
+        table, needed = self, self.used.item() + n_growing * _most_entries(self.width)
+        if n_rows > len(self.runs):
+            table = table._replace(runs=np.append(self.runs, np.zeros(2 * n_rows - len(self.runs), _RUN)))
+        if needed > len(self.keys):
+            more = (0, 2 * needed - len(self.keys))
+            table = table._replace(keys=np.pad(self.keys, more), values=np.pad(self.values, more))
+        return table
+
+
+def _most_entries(width: int) -> int:
+    """Return the space that a row takes on its way to being full, counting the runs that it leaves behind."""
+    return width + 2 * width // _FULL_SHARE
+
+
+@inlined
+def entries(table: SparseTable, row: int) -> range:
+    """Return the places of a row's entries in `keys` and `values`."""
+    run = table.runs[np.uint64(row)]
+    return range(np.uint64(run.start), np.uint64(run.start + run.size))
+
+
+@inlined
+def locate(table: SparseTable, row: int, key: int) -> Any:
+    """Return the place of an entry, which is made with the value 0 if there is none."""
+    run = table.runs[np.uint64(row)]
+    if run.size == table.width:
+        return np.uint64(run.start + key)
+    return np.uint64(_insert(table.runs, table.keys, table.values, table.used, table.width, row, key))
+
+
+@inlined
+def added(value: float, change: float, rounding: float) -> float:
+    """Return a sum after a change. If no more than `rounding` times the change is left, it has all been taken back."""
+    return value + change if value + change > rounding * abs(change) else 0.0
+
+
+@ordered_kernel
+def _insert(runs: Array, keys: Array, values: Array, used: Array, width: int, row: int, key: int) -> int:
+    run = runs[row]
+    later = run.size
+    while later and keys[run.start + later - 1] >= key:
+        later -= 1
+    if later < run.size and keys[run.start + later] == key:
+        return run.start + later
+    if run.size == run.room:
+        old, run.start, run.room = run.start, used[0], max(2 * run.size, 1)
+        full = _FULL_SHARE * run.room > width
+        run.room = width if full else run.room
+        used[0] += run.room
+        for i in range(run.room):
+            keys[run.start + i], values[run.start + i] = i, 0
+        for i in range(run.size):
+            place = run.start + (keys[old + i] if full else i)
+            keys[place], values[place], values[old + i] = keys[old + i], values[old + i], 0
+        if full:
+            run.size = width
+            return run.start + key
+    for place in range(run.start + run.size, run.start + later, -1):
+        keys[place], values[place] = keys[place - 1], values[place - 1]
+    keys[run.start + later], values[run.start + later], run.size = key, 0, run.size + 1
+    return run.start + later
+
+
+@ordered_kernel
+def copy_row(source: SparseTable, row: int, target: SparseTable, into: int, factor: float) -> None:
+    """Put a multiple of a row into an empty one."""
+    for place in entries(source, row):
+        if source.values[place]:
+            target.values[locate(target, into, source.keys[place])] = source.values[place] * factor
+
+
+@ordered_kernel
+def set_row(table: SparseTable, row: int, values: Array) -> None:
+    """Set the entries of a row for which these dense `values` are not 0."""
+    for key in range(len(values)):
+        if values[key]:
+            table.values[locate(table, row, key)] = values[key]
+
+
+@ordered_kernel
+def _set_rows(table: SparseTable, dense: Array) -> None:
+    for row in range(len(dense)):
+        set_row(table, row, dense[row])
+
+
+@ordered_kernel
+def _dense(table: SparseTable, rows: Array) -> Array:
+    dense = np.zeros((len(rows), table.width), table.values.dtype)
+    for i, row in enumerate(rows):
+        for place in entries(table, row):
+            dense[i, table.keys[place]] = table.values[place]
+    return dense
