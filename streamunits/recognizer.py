@@ -161,13 +161,13 @@ class Recognizer:
         decoder = type(self._decoder)(self.model)
         with one_blas_thread():
             for piece in cut([buzz.astype(np.float32)]):
-                is_music(piece.samples, True)
+                is_music(piece, True)
                 decoder.decode(piece, None, None, None)
 
     def _hear(self, pieces: list[Piece], intake: _Intake) -> Iterator[Lattice]:
         for piece in pieces:
             with one_blas_thread():
-                after_music, intake.music = intake.music, is_music(piece.samples, intake.music)
+                after_music, intake.music = intake.music, is_music(piece, intake.music)
                 if intake.music:
                     if self.on_music and not after_music:
                         self.on_music(piece.start_seconds)

@@ -23,6 +23,7 @@ from streamunits.kernels import Array
 FORMAT_VERSION = 2
 # A file is refused if it unpacks to more than both of these.
 LARGEST_UNPACKED, MOST_EXPANSION = 256_000_000, 100  # bytes; times its own size
+_LEAST_SPARSE = 4096  # bytes; a larger array is saved without its rows of zeros
 
 Class = TypeVar("Class", bound=type)
 
@@ -113,6 +114,7 @@ def load(
         RuntimeError,
         AttributeError,
         LookupError,
+        MemoryError,
         TypeError,
         ValueError,
     ) as error:
@@ -164,6 +166,8 @@ class _Writer:
             return {"map": [[self.encode(key), self.encode(item)] for key, item in value.items()]}
         if isinstance(value, np.ndarray | np.generic):
             value = value.astype(_packed(value.dtype)) if value.dtype.names else value
+            if value.nbytes >= _LEAST_SPARSE and (rows := _used_rows(value)).mean() < 0.9:
+                return {"rows": self.encode(value[rows]), "used": self.encode(np.packbits(rows)), "length": len(value)}
             offset, self._size = self._size, self._size + value.nbytes
             self.arrays.append(value)
             if value.dtype.names:
@@ -177,6 +181,11 @@ class _Writer:
         name, _, attributes = _BY_CLASS[kind]
         fields = {field: self.encode(getattr(value, attribute)) for field, attribute in attributes.items()}
         return {"record": name, "fields": fields}
+
+
+def _used_rows(array: Any) -> Array:
+    """Return which rows are not all zeros. Many arrays have room to spare."""
+    return np.ascontiguousarray(array).view(np.uint8).reshape(len(array), -1).any(axis=1)
 
 
 @cache
@@ -200,6 +209,11 @@ def _decode(node: Any, arrays: bytes, layouts: list[tuple[np.dtype[Any], np.dtyp
             return read_array(arrays, dtype, shape, offset)
         case {"table": layout, "length": length, "offset": offset}:
             return np.frombuffer(arrays, layouts[layout][0], length, offset).astype(layouts[layout][1])
+        case {"rows": rows, "used": used, "length": length}:
+            rows, used = _decode([rows, used], arrays, layouts)
+            whole = np.zeros((length, *rows.shape[1:]), rows.dtype)
+            whole[np.flatnonzero(np.unpackbits(used))] = rows
+            return whole
         case {"generator": state}:
             return read_generator(state)
         case {"record": name, "fields": fields}:

@@ -8,7 +8,7 @@ so a block of frames is scored against every component by one matrix product. It
 hundredths of a nat, which no search notices. Statistics are gathered in float32.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -55,20 +55,51 @@ class Scorer:
         expanded = self.expand(frames)[:, :-1] * balance
         panels = as_panels(as_rows(expanded.ravel(), len(balance), len(balance)))
         peaks, sums = _sum_components(components, constants, self.offsets, panels)
-        peaks += np.log(sums, out=sums)
-        return peaks.transpose(0, 2, 1).reshape(-1, self.n_states)[: len(frames)]
+        return _logs_by_frame(peaks, sums, len(frames))
+
+    def with_rows(self, components: Array, rows: Array) -> "Scorer":
+        """Return a scorer in which some components have other rows of `linear_form`. Only those are rounded again."""
+        scorer, (rounded, constants, balance) = replace(self, linear_form=self.linear_form.copy()), self._rounded
+        rounded, constants = Vectors(rounded.pairs.copy(), rounded.scales.copy()), constants.copy()
+        scorer.linear_form[components], constants[components] = rows, rows[:, -1]
+        if len(rows):
+            for table, new in zip(rounded, _round_weights(rows, balance), strict=True):
+                table[components] = new[: len(rows)]
+        vars(scorer)["_rounded"] = rounded, constants, balance
+        return scorer
 
     @cached_property
     def _rounded(self) -> tuple[Vectors, Array, Array]:
         """Every term is given weights of like size, so that none is lost to rounding."""
         weights = self.linear_form[:, :-1]
         balance = np.sqrt(np.einsum("ct,ct->t", weights, weights) / len(weights)) + np.float32(1e-20)
-        return as_rows((weights / balance).ravel(), len(balance), len(balance)), self.linear_form[:, -1].copy(), balance
+        return _round_weights(self.linear_form, balance), self.linear_form[:, -1].copy(), balance
 
     def responsibilities(self, expanded: Array, states: Array, frames: Array | None = None) -> Responsibilities:
         """Score pairs of `frames` and `states`. Without `frames`, there is one state for each frame, in order."""
         frames = np.arange(len(states), dtype=np.int32) if frames is None else frames
         return Responsibilities(*_responsibilities(expanded, frames, states, self.linear_form, self.offsets))
+
+
+def _round_weights(linear_form: Array, balance: Array) -> Vectors:
+    return as_rows((linear_form[:, :-1] / balance).ravel(), len(balance), len(balance))
+
+
+@kernel
+def _logs_by_frame(peaks: Array, sums: Array, n_frames: int) -> Array:
+    """Return `peaks` + log `sums`, to 2e-5, rearranged from (panels, states, lanes) to (frames, states)."""
+    logs, bits, n_states = peaks.ravel(), sums.ravel().view(np.int32), peaks.shape[1]
+    for i in range(len(logs)):  # a float's bits hold its binary exponent, and a fraction x for which log(1 + x) is left
+        x = np.float32(bits[i] & 0x7FFFFF) * np.float32(2**-23)
+        series = np.float32(0.28947478) + x * (np.float32(-0.13606275) + x * np.float32(0.03215845))
+        series = x * (np.float32(0.99949556) + x * (np.float32(-0.49190896) + x * series))
+        logs[i] += np.float32(np.int32(bits[i] >> 23) - np.int32(127)) * np.float32(np.log(2)) + series
+    scores = np.empty((n_frames, n_states), np.float32)
+    for frame in range(n_frames):
+        panel, lane = np.uint64(frame // LANES), np.uint64(frame % LANES)
+        for state in range(n_states):
+            scores[frame, state] = peaks[panel, state, lane]
+    return scores
 
 
 @inlined

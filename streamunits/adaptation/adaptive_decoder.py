@@ -70,7 +70,7 @@ class AdaptiveDecoder:
         """Return the lattice, and whose voice it was. `voice` is that of the recording's last piece, if it had one."""
         model = self.model
         voice = voice or self.voices.begin(speaker, model)
-        analysis = model.front_end.analyse(piece.samples, voice.warp(model))
+        analysis = model.front_end.analyse_piece(piece, voice.warp(model))
         if not is_voiced(piece.samples):
             # It may be a whisper, so it is decoded. More likely it is noise, so nothing is learned from it.
             return self._search(model.features(analysis, replace(voice.normaliser)), voice, piece), voice
@@ -103,7 +103,7 @@ class AdaptiveDecoder:
     def _balanced(self, scores: Array, voice: Voice) -> Array:
         topology, pooled = self._topology, self.voices.pooled
         voice.balance, pooled.balance = (own.balance or Balance.even(topology) for own in (voice, pooled))
-        pooled.balance.pool(counts := phone_counts(voice.balance.applied(scores, topology), topology))
+        pooled.balance.pool(counts := phone_counts(scores, topology, voice.balance))
         voice.balance.correct(counts, self._expected_shares(pooled.balance.shares()))
         return voice.balance.applied(scores, topology)
 

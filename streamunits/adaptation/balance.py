@@ -54,8 +54,12 @@ class Balance:
         self.biases = self.biases * (1 - _LEAK * n / weight) + step / _SHARPNESS
 
 
-def phone_counts(scores: Array, topology: Topology) -> Array:
-    """Return about how many of the counted frames each phone but silence has, judging each frame alone."""
+def phone_counts(scores: Array, topology: Topology, balance: Balance | None = None) -> Array:
+    """Return about how many of the counted frames each phone but silence has, judging each frame alone.
+
+    The biases of a `balance` are added first.
+    """
     sample = scores[:: _STEP // topology.step]
+    sample = balance.applied(sample, topology) if balance else sample
     posteriors = np.exp(np.maximum(_SHARPNESS * (sample - sample.max(axis=1, keepdims=True)), -30))
     return np.bincount(topology.phone_of_state, (1 / posteriors.sum(axis=1)) @ posteriors)[1:]

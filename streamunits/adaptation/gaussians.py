@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from streamunits.acoustic import AcousticModel, Statistics
+from streamunits.acoustic.scoring import add_rows
 from streamunits.kernels import Array
 
 _BATCH_FRAMES = 700  # between updates
@@ -23,18 +24,21 @@ class GaussianAdaptation:
     """`scorer` scores with the Gaussians as they now stand."""
 
     def __init__(self, model: AcousticModel) -> None:
-        self._model, trained = model, model.mixtures.scorer
-        self.scorer = replace(trained, linear_form=trained.linear_form.copy())
-        self._sums: Array = np.zeros(trained.linear_form.shape)  # as in `Statistics`
+        self._model, self.scorer = model, model.mixtures.scorer
+        self._sums: Array = np.zeros_like(self.scorer.linear_form)  # as in `Statistics`
         self._changed: Array = np.zeros(len(self._sums))  # the occupancy come and gone since each was last fitted
         self._waiting: list[tuple[Array, Array, Array]] = []
 
     def state(self) -> tuple[Any, ...]:
-        return self.scorer.linear_form, self._sums, self._changed, self._waiting
+        """Return all that has been learned. A component that is still as it was trained has a row of zeros."""
+        adapted = (self.scorer.linear_form != self._model.mixtures.scorer.linear_form).any(axis=1, keepdims=True)
+        return np.where(adapted, self.scorer.linear_form, 0), self._sums, self._changed, self._waiting
 
     def restore(self, state: tuple[Any, ...]) -> None:
-        linear_form, self._sums, self._changed, self._waiting = state
-        self.scorer = replace(self.scorer, linear_form=linear_form)
+        """Go on from what `state` returned."""
+        linear_form, sums, self._changed, self._waiting = state
+        adapted, self._sums = np.flatnonzero(linear_form.any(axis=1)), sums.astype(np.float32)
+        self.scorer = self._model.mixtures.scorer.with_rows(adapted, linear_form[adapted])
 
     def hear(self, frames: Array, states: Array, weights: Array) -> None:
         """Take aligned frames, with the confidence in each, and update once enough have come."""
@@ -45,19 +49,21 @@ class GaussianAdaptation:
         frames, states, weights = map(np.concatenate, zip(*self._waiting, strict=True))
         self._waiting = []
         mixtures, kept = self._model.mixtures, 0.5 ** (step * len(states) / _HALF_LIFE_FRAMES)
-        fresh = Statistics.gather(mixtures, frames, states, weights=weights)
-        self._changed += fresh.occupancy + (1 - kept) * self._sums[:, -1]
+        expanded = mixtures.scorer.expand(frames)
+        shared = mixtures.scorer.responsibilities(expanded, states)
+        shares = shared.shares * weights.astype(np.float32)[shared.pairs]
+        self._changed += np.bincount(shared.components, shares, len(self._sums)) + (1 - kept) * self._sums[:, -1]
         self._sums *= kept
-        self._sums += fresh.sums
-        self._sums[self._sums[:, -1] < 1e-6] = 0  # before it fades into the slow, subnormal range
+        add_rows(self._sums, shared.components, expanded, shared.pairs, shares)
+        faint = self._sums[:, -1] < 1e-6  # cleared before they fade into the slow, subnormal range
+        self._sums[np.flatnonzero(faint & (self._sums[:, -1] > 0))] = 0
         stale = np.flatnonzero(self._changed > _NOTICEABLE * (self._sums[:, -1] + _PRIOR_FRAMES))
         if len(stale):
             trained = mixtures.select(stale)
-            heard = Statistics(self._sums[stale])
+            heard = Statistics(self._sums[stale].astype(float))
             posterior = heard + Statistics.expected(trained).weighted(_PRECISION_PRIOR_FRAMES)
             fitted = posterior.fit(trained, self._model.variance_floor, whole_model=False)
             totals = heard.sums[:, -frames.shape[1] - 1 : -1] + _PRIOR_FRAMES * trained.means
             means = totals / (heard.occupancy[:, None] + _PRIOR_FRAMES)
             fitted = replace(fitted, means=trained.precision.tie_means(means, trained.means))
-            self.scorer.linear_form[stale], self._changed[stale] = fitted.scorer.linear_form, 0
-            self.scorer = replace(self.scorer)  # which rounds it afresh
+            self.scorer, self._changed[stale] = self.scorer.with_rows(stale, fitted.scorer.linear_form), 0

@@ -1,6 +1,7 @@
 """What the recogniser has learned of one voice."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -29,6 +30,7 @@ class Voice:
     statistics: TransformStatistics | None = None
     own_frames: float = 0.0  # of speech heard from this voice itself
     balance: Balance | None = None
+    _transform: tuple[Any, Any] = field(default=(None, None), init=False, repr=False, compare=False)
 
     @classmethod
     def unheard(cls, model: AcousticModel) -> "Voice":
@@ -42,7 +44,10 @@ class Voice:
         return voice
 
     def transform(self, model: AcousticModel) -> Array:
-        return transform_of(self.amounts, model.voice_directions)
+        """Return the CMLLR transform. It is worked out again only when the amounts have been replaced."""
+        if self._transform[0] is not self.amounts:
+            self._transform = self.amounts, transform_of(self.amounts, model.voice_directions)
+        return self._transform[1]
 
     def misfit(self, heard: TransformStatistics, model: AcousticModel) -> float:
         """Return the log of how far new speech would pull this voice's transform, evened out for its length."""

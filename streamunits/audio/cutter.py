@@ -26,7 +26,7 @@ _RANGE_DB = 35.0  # anything this far under the piece's peak is a pause
 _DIGITAL_SILENCE_DB = -140.0
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Piece:
     """Samples at `RATE`, and their place in the stream."""
 

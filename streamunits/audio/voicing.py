@@ -16,7 +16,7 @@ _TAPER = np.hanning(_WINDOW).astype(np.float32)
 
 def quarter_rate(samples: Array) -> Array:
     """Add up each four samples."""
-    return np.sum([samples[phase::4][: len(samples) // 4] for phase in range(4)], axis=0)
+    return samples[: len(samples) // 4 * 4].reshape(-1, 4) @ np.ones(4, samples.dtype)
 
 
 def is_voiced(samples: Array) -> bool:

@@ -7,7 +7,7 @@ path would drop most of them. Its weight is therefore lowered in step.
 import numpy as np
 
 from streamunits.acoustic import AcousticModel
-from streamunits.kernels import Array
+from streamunits.kernels import Array, kernel
 
 _SAMPLE = 500  # of the model's means
 _STEP = 4  # frames
@@ -29,4 +29,18 @@ class Clarity:
         return min(float(contrasts.mean()) / self._clear, 1.0) if len(contrasts) and self._clear else 1.0
 
     def _contrasts(self, scores: Array) -> Array:
-        return scores[~self._silent[scores.argmax(axis=1)]].std(axis=1)
+        return _deviations(scores[~self._silent[scores.argmax(axis=1)]])
+
+
+@kernel
+def _deviations(scores: Array) -> Array:
+    """Return each row's standard deviation, several times as fast as NumPy does."""
+    deviations, n = np.empty(len(scores), np.float32), scores.shape[1]
+    for t in range(len(scores)):
+        total = squares = np.float32(0)
+        for state in range(n):
+            total += scores[t, state]
+        for state in range(n):
+            squares += (scores[t, state] - total / np.float32(n)) ** 2
+        deviations[t] = np.sqrt(squares / n)
+    return deviations

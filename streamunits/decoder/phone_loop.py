@@ -9,7 +9,7 @@ import numpy as np
 
 from streamunits.acoustic import Topology
 from streamunits.audio import HOP, RATE
-from streamunits.decoder.sweep import Demiphones, find_halves, find_nodes, join_halves, sweep
+from streamunits.decoder.sweep import Demiphones, find_halves, find_nodes, join_halves, scale_scores, sweep
 from streamunits.kernels import Array
 from streamunits.lattice import Lattice
 
@@ -33,6 +33,7 @@ class PhoneLoop:
         before, after = np.meshgrid(*2 * [np.arange(len(topology.phones))], indexing="ij")
         self._closing = _demiphones(states[:boundary], before, log_leave[:boundary].sum(axis=0))
         self._opening = _demiphones(states[boundary:], after, log_leave[boundary:].sum(axis=0))
+        self._log_stay = topology.log_stay.astype(np.float32)
         self._log_language = (language_scale * topology.log_unigram[self._opening.phones]).astype(np.float32)
 
     def decode(self, log_likelihoods: Array, start_seconds: float = 0.0, clarity: float = 1.0) -> Lattice:
@@ -41,10 +42,7 @@ class PhoneLoop:
         The unigram's weight is multiplied by `clarity`.
         """
         n_frames, n_phones = len(log_likelihoods), len(self.topology.phones)
-        scores = log_likelihoods + self.topology.log_stay.astype(np.float32)
-        scores -= scores.max(axis=1, keepdims=True)  # keeps float32 sums small, and is the same for all paths
-        scores *= np.float32(self.acoustic_scale)
-        reversed_scores = np.ascontiguousarray(scores[::-1])
+        scores, reversed_scores = scale_scores(log_likelihoods, self._log_stay, np.float32(self.acoustic_scale))
         closing = self._closing
         opening = self._opening._replace(log_costs=self._opening.log_costs + np.float32(clarity) * self._log_language)
         closing_backwards, opening_backwards = (

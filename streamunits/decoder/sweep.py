@@ -36,6 +36,28 @@ class Halves(NamedTuple):
     scores: Array
 
 
+@kernel
+def scale_scores(log_likelihoods: Array, log_stay: Array, scale: float) -> tuple[Array, Array]:
+    """Add the self-loops and apply the acoustic scale. Return the scores in order of time, and in reverse.
+
+    Each frame's best score is taken off, which is the same for all paths and keeps float32 sums small.
+    """
+    n_frames, n_states = log_likelihoods.shape
+    scores, reverse = np.empty((n_frames, n_states), np.float32), np.empty((n_frames, n_states), np.float32)
+    for t in range(n_frames):
+        row, peaks, peak = scores[t], spread(IMPOSSIBLE), np.float32(IMPOSSIBLE)
+        for state in range(n_states):
+            row[state] = log_likelihoods[t, state] + log_stay[state]
+        for lane in range(0, n_states - LANES + 1, LANES):
+            peaks = max(peaks, load(row, lane))
+        for state in range(n_states - n_states % LANES, n_states):
+            peak = max(peak, row[state])
+        peak, opposite = max(peak, highest(peaks)), reverse[n_frames - 1 - t]
+        for state in range(n_states):
+            row[state] = opposite[state] = (row[state] - peak) * scale
+    return scores, reverse
+
+
 @inlined
 def _advance(best: Array, states: Array, scores: Array, t: int, gathered: Array) -> np.float32:
     """Take frame t in every demiphone, and return the highest score. Row 0 of `best` is the way in."""

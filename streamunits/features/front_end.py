@@ -6,6 +6,7 @@ from typing import ClassVar, Self
 
 import numpy as np
 
+from streamunits.audio import Piece
 from streamunits.features.normaliser import Normaliser
 from streamunits.kernels import Array, kernel
 
@@ -33,6 +34,10 @@ class FrontEnd(ABC):
     @abstractmethod
     def analyse(self, samples: Array, warp: float = 1.0) -> Array:
         """Return one row for each whole 10 ms of the samples."""
+
+    def analyse_piece(self, piece: Piece, warp: float = 1.0) -> Array:
+        """The same, making use of any analysis that has already been made of the piece."""
+        return self.analyse(piece.samples, warp)
 
     @abstractmethod
     def normalise(self, analysis: Array, normaliser: Normaliser) -> Array:

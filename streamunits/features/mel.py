@@ -1,11 +1,11 @@
 """Mel-band energies: one frame of 25 ms for every 10 ms of a piece."""
 
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 from scipy.fft import rfft
 
-from streamunits.audio import HOP, RATE
+from streamunits.audio import HOP, RATE, Piece
 from streamunits.kernels import Array, kernel
 
 N_BANDS = 30
@@ -28,6 +28,12 @@ def mel_energies(samples: Array, warp: float = 1.0) -> Array:
     `warp` multiplies every frequency up to a knee, beyond which the scale bends to meet the top of the band.
     """
     return np.square(rfft(_windows(samples, _TAPER)).view(np.float32)) @ _filterbank(warp)
+
+
+@lru_cache(maxsize=1)
+def piece_energies(piece: Piece) -> Array:
+    """Return a piece's energies with no warp. Those of the latest piece are remembered."""
+    return mel_energies(piece.samples)
 
 
 @cache

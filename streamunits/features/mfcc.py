@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from streamunits.audio import Piece
 from streamunits.features.front_end import FrontEnd
-from streamunits.features.mel import MASK, N_BANDS, mel_energies
+from streamunits.features.mel import MASK, N_BANDS, mel_energies, piece_energies
 from streamunits.features.normaliser import Normaliser
 from streamunits.kernels import Array
 
@@ -19,6 +20,10 @@ class MFCC(FrontEnd):
 
     def analyse(self, samples: Array, warp: float = 1.0) -> Array:
         return mel_energies(samples, warp)
+
+    def analyse_piece(self, piece: Piece, warp: float = 1.0) -> Array:
+        """Return the mel-band energies, which the test for music has usually found already."""
+        return piece_energies(piece)
 
     def normalise(self, analysis: Array, normaliser: Normaliser) -> Array:
         relative, weights = normaliser.level_out(analysis)

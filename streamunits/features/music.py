@@ -8,9 +8,9 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
 from scipy.ndimage import uniform_filter1d
 
-from streamunits.audio import RATE
+from streamunits.audio import RATE, Piece
 from streamunits.audio.voicing import quarter_rate
-from streamunits.features.mel import mel_energies
+from streamunits.features.mel import piece_energies
 from streamunits.features.mfcc import COSINES
 from streamunits.kernels import Array
 
@@ -24,18 +24,18 @@ _SPEECH_BEAT = 0.2  # syllables have a beat too
 _WINDOW, _STEP, _BINS = 400, 200, slice(10, 190)  # at a quarter of the rate: 100 ms every 50, and 100 to 1,900 Hz
 
 
-def is_music(samples: Array, after_music: bool) -> bool:
+def is_music(piece: Piece, after_music: bool) -> bool:
     """Return whether a piece is music with no speech above it. A short one can be so only `after_music`."""
-    if len(samples) < _LEAST_SECONDS[after_music] * RATE:
+    if len(piece.samples) < _LEAST_SECONDS[after_music] * RATE:
         return False
-    energies = mel_energies(samples)
+    energies = piece_energies(piece)
     spectra = np.log(uniform_filter1d(energies / (energies.mean() + np.float32(1e-30)), 3, axis=0).clip(0) + 1e-4)
     shapes, loudness = spectra @ COSINES[:, 1:], np.sqrt(energies).mean(axis=1) + 1e-20
     changes = uniform_filter1d(shapes - uniform_filter1d(shapes, 41, axis=0), 5, axis=0)
     movement = np.sqrt(np.average(np.square(changes).sum(axis=1), weights=loudness))
     if movement > _MOST_MOVEMENT[after_music]:
         return False
-    likeness = _autocorrelation(partials := _partials(samples))
+    likeness = _autocorrelation(partials := _partials(piece.samples))
     if movement * _monotony(partials, likeness) > _MONOTONE[after_music]:
         return False
     beat = _autocorrelation(spectra - uniform_filter1d(spectra, 21, axis=0))[20:300].max()

@@ -82,7 +82,7 @@ def _absorb(
                 own[unit] += lift
     rows = Rows(offsets, np.arange(len(values), dtype=np.uint32), values)
     block = _block(table, totals, features, _SMOOTHING * size)
-    shares = share(rows, block, activations, _STEPS)
+    shares = share(rows, block, activations, n_units, _STEPS)
     _add(table, totals, features, shares, size)
     return shares, divergence(rows, block, activations) if scored else 0.0
 

@@ -58,7 +58,7 @@ def review(masses: Array, episodes: Sequence[Episode], n_forgotten: int, rng: np
         return masses
 
     activations = padded(fit.activations)
-    shares = share(rows, padded(fit.dictionary.T), activations, 1)
+    shares = share(rows, padded(fit.dictionary.T), activations, len(masses), 1)
     for episode, first, last in zip(episodes, np.cumsum([0, *sizes]), np.cumsum(sizes), strict=False):
         episode.activations = activations[first:last].copy()
         episode.shares = shares[rows.offsets[first] : rows.offsets[last]].copy()

@@ -62,16 +62,15 @@ def _compare(rows: Rows, W: Array, H: Array, row: int, ratios: Array) -> None:
 
 
 @inlined
-def fit_row(rows: Rows, W: Array, H: Array, row: int, ratios: Array, steps: int) -> None:
-    """Apply eq. 3 `steps` times to one row's activations, and leave V / WH in `ratios`."""
+def _fit_row(rows: Rows, W: Array, H: Array, row: int, ratios: Array) -> None:
+    """Apply eq. 3 to one row's activations, and leave V / WH in `ratios`."""
     width, first, last = W.shape[1], np.uint64(rows.offsets[row]), np.uint64(rows.offsets[row + 1])
-    for _ in range(steps):
-        _compare(rows, W, H, row, ratios)
-        for lane in range(0, width, LANES):
-            support = spread(0)
-            for i in range(first, last):
-                support = support + spread(ratios[i]) * load(W, rows.features[i] * width + lane)
-            store(H, row * width + lane, above(load(H, row * width + lane) * support, spread(TINY), spread(TINY)))
+    _compare(rows, W, H, row, ratios)
+    for lane in range(0, width, LANES):
+        support = spread(0)
+        for i in range(first, last):
+            support = support + spread(ratios[i]) * load(W, rows.features[i] * width + lane)
+        store(H, row * width + lane, above(load(H, row * width + lane) * support, spread(TINY), spread(TINY)))
     _compare(rows, W, H, row, ratios)
 
 
@@ -83,7 +82,7 @@ def iterate(rows: Rows, W: Array, H: Array, n_units: int, iterations: int) -> No
     shrink, stretch, floor = np.zeros(width, np.float32), np.zeros(width, np.float32), np.zeros(width, np.float32)
     for _ in range(iterations):
         for row in range(len(H)):
-            fit_row(rows, W, H, row, ratios, 1)
+            _fit_row(rows, W, H, row, ratios)
             for lane in range(0, width, LANES):
                 own = load(H, row * width + lane)
                 for i in range(np.uint64(rows.offsets[row]), np.uint64(rows.offsets[row + 1])):
@@ -125,23 +124,46 @@ def divergence(rows: Rows, W: Array, H: Array) -> float:
 
 
 @kernel
-def share(rows: Rows, W: Array, H: Array, steps: int) -> Array:
+def share(rows: Rows, W: Array, H: Array, n_units: int, steps: int) -> Array:
     """Fit each row by eq. 3, then return its terms of eq. 4: each unit's share of each value, (values, units).
 
-    Slivers go to the other units, which keeps sums of shares sparse.
+    A very small share goes to the other units, which keeps sums of shares sparse. Each row's part of W is first
+    transposed, so that the loops run along its values.
     """
-    width, ratios = W.shape[1], np.empty(len(rows.values), np.float32)
-    shares, sliver = np.empty((len(ratios), width), np.float32), np.float32(0.01 / width)
+    width = W.shape[1]
+    shares, least = np.zeros((len(rows.values), width), np.float32), np.float32(0.01 / width)
     for row in range(len(H)):
-        fit_row(rows, W, H, row, ratios, steps)
-        for i in range(rows.offsets[row], rows.offsets[row + 1]):
-            kept = spread(0)
-            for lane in range(0, width, LANES):
-                parts = load(H, row * width + lane) * load(W, rows.features[i] * width + lane) * spread(ratios[i])
-                store(shares, i * width + lane, above(parts, spread(sliver * rows.values[i]), spread(0)))
-                kept = kept + load(shares, i * width + lane)
-            for place in range(i * width, (i + 1) * width, LANES):
-                store(shares, place, load(shares, place) * spread(rows.values[i] / max(total(kept), np.float32(1e-30))))
+        first, last = rows.offsets[row], rows.offsets[row + 1]
+        values, features, size, own = rows.values[first:last], rows.features[first:last], last - first, H[row]
+        block, ratios = np.empty((n_units, size), np.float32), np.empty(size, np.float32)
+        for i in range(size):
+            for unit in range(n_units):
+                block[unit, i] = W[features[i], unit]
+        for step in range(steps + 1):
+            for i in range(size):
+                ratios[i] = 0
+            for unit in range(n_units):
+                activation = own[unit]
+                for i in range(size):
+                    ratios[i] += activation * block[unit, i]
+            for i in range(size):
+                ratios[i] = values[i] / ratios[i]
+            for unit in range(n_units if step < steps else 0):
+                support = np.float32(0)
+                for i in range(size):
+                    support += ratios[i] * block[unit, i]
+                own[unit] = max(own[unit] * support, TINY)
+        kept, out = np.zeros(size, np.float32), shares[first:last]
+        for unit in range(n_units):
+            activation = own[unit]
+            for i in range(size):
+                part = activation * block[unit, i] * ratios[i]
+                block[unit, i] = part if part > least * values[i] else np.float32(0)
+                kept[i] += block[unit, i]
+        for i in range(size):
+            factor = values[i] / max(kept[i], np.float32(1e-30))
+            for unit in range(n_units):
+                out[i, unit] = block[unit, i] * factor
     return shares
 
 
@@ -150,5 +172,5 @@ def explain(values: Array, block: Array) -> Array:
     if not (size := values.sum()):
         return np.zeros(len(block))
     row = Rows.of(np.array([0, len(values)]), np.arange(len(values)), values / size)
-    shares = share(row, padded(np.maximum(block.T, TINY)), padded(np.ones((1, len(block)))), 100)
+    shares = share(row, padded(np.maximum(block.T, TINY)), padded(np.ones((1, len(block)))), len(block), 100)
     return size * shares.sum(axis=0, dtype=float)[: len(block)]
