@@ -1,18 +1,16 @@
 """Lattices in, word-like units out."""
 
 import math
-import random
 from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any, Literal
 
-import numpy as np
-
+from streamunits.behaviour.choices import ChoiceRule
+from streamunits.behaviour.mishearing import PerceptualNoise
 from streamunits.errors import InputError, require_count, require_kind, require_number
 from streamunits.lattice import Lattice, count_vector
 from streamunits.lattice.counts import LEAST_COUNT, LONGEST_GAP
-from streamunits.lattice.mishearing import mishear
 from streamunits.lattice.rows import PhoneRows
 from streamunits.lexicon.chunking import ChunkingUnits
 from streamunits.lexicon.describing import describe, spellings
@@ -48,13 +46,11 @@ HUMAN: dict[str, Any] = {
     "referent_half_life": 140.0,
     "referent_temperature": 1.2,
 }
-_SETTINGS = (  # those that are not in its `memory`
-    "n_units max_units vowels max_gap window attention noise blur temperature lapse smoothing"
-    " referent_prior referent_half_life referent_temperature"
-)
+# The settings that are not kept in its `memory`, `perception` or `choice_rule`.
+_SETTINGS = "n_units max_units vowels max_gap window attention blur smoothing referent_prior referent_half_life"
 
 
-@saved("learner", f"{_SETTINGS} memory", random="_rng", units="_units")
+@saved("learner", f"{_SETTINGS} memory perception choice_rule", units="_units")
 class Learner:
     """Discover words in phone lattices, hearing each once.
 
@@ -106,25 +102,21 @@ class Learner:
         require_count("max_gap", max_gap, 0, LONGEST_GAP)
         require_count("max_units", max_units, 32, MOST_GROWN)
         require_count("window", window, 0, 10_000)
-        require_number("noise", noise, lambda rate: 0 <= rate < 1, "from 0 to under 1")
-        positive = {"temperature": temperature, "referent_temperature": referent_temperature, "smoothing": smoothing}
-        for name, number in positive.items():
-            require_number(name, number, lambda value: value > 0, "more than 0")
+        require_number("smoothing", smoothing, lambda value: value > 0, "more than 0")
         require_number("blur", blur, lambda value: value >= 0, "0 or more")
-        require_number("lapse", lapse, lambda rate: 0 <= rate <= 1, "from 0 to 1")
         require_number("referent_prior", referent_prior, lambda value: 0 < value < math.inf, "more than 0")
         for name, seconds in {"attention": attention, "referent_half_life": referent_half_life}.items():
             if seconds is not None:
                 require_number(name, seconds, lambda value: value > 0, "more than 0")
-        self.referent_temperature = referent_temperature
         self.referent_prior, self.referent_half_life = referent_prior, referent_half_life
-        self.attention, self.noise, self.blur = attention, noise, blur
-        self.temperature, self.lapse, self.smoothing = temperature, lapse, smoothing
+        self.attention, self.blur, self.smoothing = attention, blur, smoothing
         self.memory = Memory(buffer_size, buffer_seconds, buffer_policy, half_life, seed)
+        self.perception = PerceptualNoise(noise, seed)
+        self.choice_rule = ChoiceRule(temperature, lapse, referent_temperature)
         self.n_units, self.max_gap, self.window = n_units, max_gap, window
         self.max_units, self.vowels = max_units, list(vowels or ()) or None
         require_phones(self.vowels or ())
-        self._rng, model = np.random.default_rng(seed), Model(self.vowels or (), noise)
+        model = Model(self.vowels or (), noise)
         self._units: GrowingUnits | ChunkingUnits | FixedUnits
         if n_units == "auto" and attention:
             self._units = ChunkingUnits(self.vowels or (), noise, self.memory, max_units, attention)
@@ -140,7 +132,8 @@ class Learner:
 
     def settings(self) -> dict[str, Any]:
         """Return the arguments that would make a fresh learner like this one."""
-        return {name: getattr(self, name) for name in _SETTINGS.split()} | vars(self.memory)
+        own = {name: getattr(self, name) for name in _SETTINGS.split()}
+        return own | {"noise": self.perception.rate} | vars(self.choice_rule) | vars(self.memory)
 
     def learn_one(self, lattice: Lattice, referents: Referents | None = None) -> None:
         """Update W with a lattice. No other method changes the learner.
@@ -155,10 +148,9 @@ class Learner:
             scene = model.meanings.see(in_view)
         if model.meanings and self.referent_half_life:
             model.meanings.fade(0.5 ** (lattice.seconds / self.referent_half_life))
-        if self.noise:
+        if self.perception.rate:
             model.admit(lattice.phones)
-            inventory = [phone for phone in model.table.numbers if phone not in (GAP, SILENCE)]
-            lattice = mishear(lattice, self.noise, inventory, random.Random(self._rng.random()))
+            lattice = self.perception.applied(lattice, [phone for phone in model.table.numbers if phone != GAP])
         if isinstance(self._units, FixedUnits):
             self._units.learn(lattice)
         else:

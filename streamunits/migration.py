@@ -95,8 +95,11 @@ def _upgraded(kind: str, fields: dict[str, Any]) -> Any:
         fields["settings"]["stress"] = False
     match _RECORDS[kind]:
         case "learner":
-            fields |= {"units": _units(SimpleNamespace(**fields)), "attention": None, "blur": 0.0, "lapse": 0.0}
-            fields |= {"referent_prior": 1.0, "referent_half_life": None, "referent_temperature": 1.0}
+            fields |= {"units": _units(SimpleNamespace(**fields)), "attention": None, "blur": 0.0}
+            fields |= {"referent_prior": 1.0, "referent_half_life": None}
+            fields["perception"] = Record("perceptual_noise", {"rate": fields["noise"], "random": fields["random"]})
+            rule = {"temperature": fields["temperature"], "lapse": 0.0, "referent_temperature": 1.0}
+            fields["choice_rule"] = Record("choice_rule", rule)
         case "run" if old := fields["adaptation"]:
             fields["adaptation"] = {key.lstrip("_"): value for key, value in old.items() if key != "_voice"}
             fields["adaptation"]["speaking"] = old["_voice"] is not None

@@ -10,8 +10,8 @@ from scipy.stats import multivariate_normal
 
 from streamunits.acoustic import Mixtures, Topology
 from streamunits.acoustic.precision import STRUCTURES, Samples
+from streamunits.behaviour.mishearing import mishear
 from streamunits.lattice import Lattice
-from streamunits.lattice.mishearing import mishear
 
 
 def random_samples(rng, n_components=24, d=6):

@@ -1,4 +1,5 @@
 import ast
+import copy
 import pickle
 import subprocess
 import sys
@@ -84,7 +85,7 @@ def test_with_w_scrambled_segment_falls_to_chance_at_once():
     fixed._units.nmf._masses = SparseDictionary(rng.permuted(fixed._units.nmf.dictionary, axis=0))
     model = growing._units.model
     columns = model.dictionary.columns_of(model.dictionary.living())
-    model.dictionary.counts[columns] = model.dictionary.counts[rng.permutation(columns)]
+    model.dictionary.counts.runs[columns] = model.dictionary.counts.runs[rng.permutation(columns)]
     model.refresh(model.dictionary.living())
     for broken in (growing, fixed):
         assert len(set(spelled(broken)) & set(WORDS)) <= 1 and word_errors(broken) > 0.7
@@ -96,7 +97,7 @@ def test_with_w_frozen_nothing_is_learned(monkeypatch, n_units):
 
     def update_all_but_w(model, *arguments, **options):
         chart = update(model, *arguments, **options)
-        model.dictionary.counts[:] = 0
+        model.dictionary.counts.scale(0)
         model.refresh(model.dictionary.living(), reindex=False)
         return chart
 
@@ -165,7 +166,7 @@ def test_imports_point_down_even_inside_functions():
     floors = [
         {"errors", "files", "kernels", "state", "symbols", "referents", "drawing"},
         {"audio", "features", "acoustic", "lattice", "nmf"},
-        {"decoder", "adaptation", "lexicon"},
+        {"decoder", "adaptation", "lexicon", "behaviour"},
         {"recognizer", "learner", "migration"},
         {"formats"},
         {"corpora"},
@@ -191,3 +192,12 @@ def test_imports_point_down_even_inside_functions():
             for package, _, rest in (name.partition(".") for name in names):
                 if package == "streamunits":
                     assert floor[rest.partition(".")[0] or "__init__"] <= own, (path, rest)
+
+
+def test_a_copy_of_a_learner_learns_apart_from_it():
+    learner = taught()
+    before, copies = learner.units(), [copy.deepcopy(learner), pickle.loads(pickle.dumps(learner))]
+    for twin in copies:
+        for words in sentences(30, 2):
+            twin.learn_one(lattice(words))
+    assert learner.units() == before != copies[0].units() == copies[1].units()

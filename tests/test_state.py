@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import streamunits as su
-from streamunits import runs, state  # noqa: F401, since importing them declares their records
+from streamunits import runs, state
 from streamunits.studies import presentation  # noqa: F401
 from tests import ROOT
 
@@ -23,6 +23,20 @@ def test_values_come_back_as_they_were(tmp_path):
     np.testing.assert_equal(loaded, value)
     assert loaded["array"].dtype == np.float32 and loaded["array"].flags.writeable and type(loaded["n"]) is np.int32
     assert generator.random() == rng.random() and first.best_path() == second.best_path() == ["ʃ", "u"]
+
+
+def test_rows_of_zeros_take_no_room(tmp_path):
+    array, table = np.zeros((5000, 40), np.float32), np.zeros(5000, np.dtype([("a", "i2"), ("b", "f8")], align=True))
+    array[[3, 4999], 7], array[9, 0], table["b"][::500] = 1.5, -0.0, 2.0
+    state.save([array, table], tmp_path / "saved", compress=False)
+    loaded = state.load(tmp_path / "saved")
+    assert loaded[0].tobytes() == array.tobytes() and loaded[1].dtype == table.dtype and (loaded[1] == table).all()
+    assert (tmp_path / "saved").stat().st_size < 4000
+
+
+def test_a_run_of_one_utterance_saves_nothing_that_the_model_file_has(tmp_path, synthetic):
+    runs.learn(runs.Listener([synthetic[0].path]), su.Learner(), tmp_path)
+    assert (tmp_path / "state.zip").stat().st_size < 1_000_000
 
 
 def test_any_damage_is_reported(tmp_path):

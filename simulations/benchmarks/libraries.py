@@ -13,7 +13,6 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -27,7 +26,7 @@ from streamunits.acoustic.scoring import Scorer, _exp
 from streamunits.evaluation import PhoneErrors
 from streamunits.features import Neural
 from streamunits.kernels import IMPOSSIBLE, Array, kernel
-from streamunits.nmf.updates import TINY, Rows, padded, share
+from streamunits.nmf.updates import padded
 
 _NEAR = 1.25  # a library that takes under this many times our time also has its phone error rate measured
 _FAR = 3.0  # one that takes over this many times is timed on the first second only
@@ -225,71 +224,4 @@ def scoring(_: Bench) -> None:
         row(f"Scoring {n_frames} frames, `classic`", "BLAS in float32, and ordinary numba", *least_seconds(works, 40))
 
 
-@kernel
-def _plain_share(rows: Rows, W: Array, H: Array, steps: int, sliver: float) -> Array:
-    """Do as `share` does, with no padding of the units, and return the shares as (units, values).
-
-    Each row's part of W is copied so that the loops run along its non-zeros, which numba vectorises by itself.
-    """
-    n_units = W.shape[1]
-    shares = np.empty((n_units, len(rows.values)), np.float32)
-    for number in range(len(H)):
-        first, last, own = rows.offsets[number], rows.offsets[number + 1], H[number]
-        values, features, size = rows.values[first:last], rows.features[first:last], last - first
-        block, ratios, kept = np.empty((n_units, size), np.float32), np.empty_like(values), np.zeros_like(values)
-        for i in range(size):
-            for unit in range(n_units):
-                block[unit, i] = W[features[i], unit]
-        for step in range(steps + 1):
-            ratios[:] = 0
-            for unit in range(n_units):
-                activation = own[unit]
-                for i in range(size):
-                    ratios[i] += activation * block[unit, i]
-            for i in range(size):
-                ratios[i] = values[i] / ratios[i]
-            for unit in range(n_units if step < steps else 0):
-                support = np.float32(0)
-                for i in range(size):
-                    support += ratios[i] * block[unit, i]
-                own[unit] = max(own[unit] * support, TINY)
-        for unit in range(n_units):
-            activation = own[unit]
-            for i in range(size):
-                part = activation * block[unit, i] * ratios[i]
-                block[unit, i] = part if part > np.float32(sliver) * values[i] else np.float32(0)
-                kept[i] += block[unit, i]
-        for i in range(size):
-            kept[i] = values[i] / max(kept[i], np.float32(1e-30))
-        for unit in range(n_units):
-            out = shares[unit, first:last]
-            for i in range(size):
-                out[i] = block[unit, i] * kept[i]
-    return shares
-
-
-def updates(_: Bench) -> None:
-    """Compare the NMF's `share`, which runs `fit_row`, with ordinary numba loops.
-
-    The online learner takes ten steps for a vector, and the batch algorithm one in each iteration.
-    """
-    rng, n_rows, n_features = np.random.default_rng(0), 64, 1600
-    for n_units, size, steps in product((11, 48), (30, 100, 400), (10, 1)):
-        features = np.sort([rng.choice(n_features, size, replace=False) for _ in range(n_rows)]).ravel()
-        rows = Rows.of(size * np.arange(n_rows + 1), features, rng.random(len(features)) / size)
-        W = np.ascontiguousarray(rng.dirichlet(np.ones(n_features), n_units).T, np.float32)
-        H = 1 + rng.random((n_rows, n_units), np.float32)
-        works = [
-            partial(_from_a_copy, _plain_share, rows, W, H, steps, 0.01 / padded(W).shape[1]),
-            partial(_from_a_copy, share, rows, padded(W), padded(H), steps),
-        ]
-        np.testing.assert_allclose(works[0]().T, works[1]()[:, :n_units], atol=0.01 / size)
-        work = f"Sharing {n_rows} vectors of {size} non-zeros among {n_units} units, steps of eq. 3: {steps}"
-        row(work, "ordinary numba", *least_seconds(works, 40))
-
-
-def _from_a_copy(update: Callable[..., Array], rows: Rows, W: Array, H: Array, *settings: float) -> Array:
-    return update(rows, W, H.copy(), *settings)
-
-
-BENCHMARKS = {work.__name__: work for work in (encoders, scoring, updates)}
+BENCHMARKS = {work.__name__: work for work in (encoders, scoring)}

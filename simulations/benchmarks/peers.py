@@ -7,8 +7,8 @@ import sys
 import time
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import replace
-from functools import cache
+from functools import cache, partial
+from itertools import product
 from pathlib import Path
 from statistics import median
 from typing import NamedTuple
@@ -22,11 +22,8 @@ from sklearn.feature_extraction import DictVectorizer
 import streamunits as su
 from simulations import speech
 from streamunits import runs
-from streamunits.acoustic import AcousticModel
-from streamunits.acoustic.precision import STRUCTURES
-from streamunits.acoustic.precision.base import Samples
-from streamunits.corpora import Utterance
-from streamunits.features import Neural
+from streamunits.baselines import Unigram
+from streamunits.corpora import Utterance, read_whole
 from streamunits.lattice import count_vector
 from streamunits.recognizer import is_taught
 from streamunits.studies.cache import Cache
@@ -146,58 +143,43 @@ def online(bench: Bench) -> None:
         for one in inputs:
             learn(one)
 
-    for lattices in (digit_lattices(bench.cache)[:200], digit_lattices(bench.cache)):
-        vectors = [count_vector(lattice, least=0.01) for lattice in lattices]
+    counted = (Counter(count_vector(lattice, max_gap=3, least=1e-4)) for lattice in digit_lattices(bench.cache))
+    rich = [counts for counts in counted if len(counts) >= 400]
+    for size, n_vectors in product((100, 400), (200, len(rich))):
+        vectors = [dict(counts.most_common(size)) for counts in rich[:n_vectors]]
         sparse = list(map(as_matrix(vectors).__getitem__, ([number] for number in range(len(vectors)))))
-        theirs = min(
-            seconds(feed, lambda: MiniBatchNMF(random_state=0, **KL), "partial_fit", rows)
-            for rows in (sparse, [one.toarray() for one in sparse])
-        )
+        forms = {"sparse": sparse, "dense": [one.toarray() for one in sparse]}
+        peer = partial(feed, partial(MiniBatchNMF, random_state=0, **KL), "partial_fit")
+        quicker = min(forms, key=lambda form: seconds(peer, forms[form][:50], repeats=3))
         ours = seconds(feed, lambda: su.OnlineNMF(11, seed=0), "learn_one", vectors, repeats=3)
-        row(f"`OnlineNMF.learn_one`, {len(vectors)} vectors", "scikit-learn `partial_fit`", theirs, ours)
+        work = f"`OnlineNMF.learn_one`, {len(vectors)} vectors of {size} non-zeros"
+        row(work, f"scikit-learn `partial_fit`, {quicker}", seconds(peer, forms[quicker], repeats=3), ours)
 
+    for lattices in (digit_lattices(bench.cache)[:200], digit_lattices(bench.cache)):
         paths = [lattice.best_path() for lattice in lattices]
         strings = ["".join(chr(0x4E00 + lattices[0].phones.index(phone)) for phone in path) for path in paths]
-        peer = {"ngram_range": (1, 2), "strip_accents": False, "lowercase": False, "seed": 0}
-        theirs = seconds(feed, lambda peer=peer: GapEncoder(11, **peer), "learn_one", strings, repeats=3)
+        options = {"ngram_range": (1, 2), "strip_accents": False, "lowercase": False, "seed": 0}
+        theirs = seconds(feed, partial(GapEncoder, 11, **options), "learn_one", strings, repeats=3)
         counts = [Counter(string_keys(path)) for path in paths]
         ours = seconds(feed, lambda: su.OnlineNMF(11, buffer_size=0, seed=0), "learn_one", counts, repeats=3)
         ours += seconds(lambda paths=paths: [Counter(string_keys(path)) for path in paths])
-        row("The same with no buffer, counting the best paths too", "river `GapEncoder`", theirs, ours)
+        row(f"No buffer, counting {len(paths)} best paths too", "river `GapEncoder`", theirs, ours)
 
 
-def scoring(_: Bench) -> None:
-    """Each structure is fitted to Gaussians of the number and size of `classic`'s."""
-    mixtures, rng = AcousticModel.load("classic").mixtures, np.random.default_rng(0)
-    n_components, size = mixtures.means.shape
-    roots = rng.standard_normal((n_components, size, 2 * size))
-    samples = Samples(np.full(n_components, 100.0), mixtures.means, roots @ roots.transpose(0, 2, 1) / (2 * size))
-    frames = rng.standard_normal((300, size), np.float32)
-    for name, structure in STRUCTURES.items():
-        scorer = replace(mixtures, precision=structure.initialise(samples)).scorer
-        expanded = np.ascontiguousarray(scorer.expand(frames).T)
-        theirs, ours = (
-            seconds(np.matmul, scorer.linear_form, expanded, repeats=21),
-            seconds(scorer.log_likelihoods, frames, repeats=21),
-        )
-        row(f"Scoring 300 frames, {name}", "one float32 product of that shape", theirs, ours)
+def segmenting(bench: Bench) -> None:
+    """Each utterance is segmented and then learned from. No baseline comes within 0.15 of our mean token F."""
 
+    def one_pass(model: su.Learner | Unigram, lines: list[tuple[str, ...]]) -> None:
+        for lattice in map(su.Lattice.from_phones, lines):
+            model.segment(lattice)
+            model.learn_one(lattice)
 
-def neural(bench: Bench) -> None:
-    import torch
-    import transformers
-
-    torch.set_num_threads(1)
-    ours, clips = Neural(), [clip.samples for clip in speech.load(speech.an4(bench.data)[:20])]
-    plain = transformers.AutoModel.from_pretrained(ours.encoder).eval()
-    plain.encoder.layers = plain.encoder.layers[: ours.layer]
-
-    def forward(samples: np.ndarray) -> None:
-        with torch.inference_mode():
-            plain(torch.from_numpy(samples)[None])
-
-    times = [seconds(lambda way=way: list(map(way, clips)), repeats=3) for way in (forward, ours.analyse)]
-    row(f"`neural` features of {sum(map(len, clips)) / su.audio.RATE:.0f} s", "transformers, to the same layer", *times)
+    for language in ("Cantonese", "English", "Turkish"):
+        lines = [said.phones for said in read_whole(bench.data / "childes" / f"{language}.txt")]
+        random.Random(0).shuffle(lines)
+        one_pass(su.Learner(), lines[:300])  # loads the kernels
+        times = (seconds(one_pass, model, lines) for model in (Unigram(), su.Learner()))
+        row(f"Segmenting {language}, {sum(map(len, lines)):,} phones", "`unigram`", *times)
 
 
 def workers(bench: Bench) -> None:
@@ -220,4 +202,4 @@ def starting(bench: Bench) -> None:
         speech.print_row(name, f"{seconds(work):.2f} s")
 
 
-BENCHMARKS = {work.__name__: work for work in (listening, ears, batch, online, scoring, neural, workers, starting)}
+BENCHMARKS = {work.__name__: work for work in (listening, ears, batch, online, segmenting, workers, starting)}

@@ -12,9 +12,9 @@ from pathlib import Path
 from threadpoolctl import threadpool_limits
 
 from simulations import speech
-from simulations.benchmarks import endurance, growth, peers
+from simulations.benchmarks import endurance, growth, libraries, peers, readers
 
-BENCHMARKS = {**peers.BENCHMARKS, **growth.BENCHMARKS, **endurance.BENCHMARKS}
+BENCHMARKS = peers.BENCHMARKS | readers.BENCHMARKS | growth.BENCHMARKS | libraries.BENCHMARKS | endurance.BENCHMARKS
 
 
 def main() -> None:

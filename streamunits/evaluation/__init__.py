@@ -4,7 +4,7 @@ Only this package and `training` may see the true words and their pronunciations
 """
 
 from streamunits.evaluation.acquisition import Acquisition
-from streamunits.evaluation.choices import Agreement, choice_probability
+from streamunits.evaluation.agreement import Agreement
 from streamunits.evaluation.curve import LearningCurve, Point
 from streamunits.evaluation.labelling import Labeller, Score
 from streamunits.evaluation.pairing import map_units
@@ -28,7 +28,6 @@ __all__ = [
     "Reference",
     "Score",
     "SegmentationScores",
-    "choice_probability",
     "map_units",
     "phone_errors",
     "word_error_rate",

@@ -24,8 +24,8 @@ from functools import cached_property
 from typing import Any, Literal, Protocol
 
 from streamunits.baselines.segmenter import Segmenter
+from streamunits.behaviour.choices import CHOICE_RULE, require_choice_rule
 from streamunits.errors import InputError
-from streamunits.evaluation.choices import CHOICE_RULE, require_choice_rule
 from streamunits.evaluation.string_units import string_unit
 from streamunits.evaluation.validation import (
     checked_familiarity,
@@ -117,9 +117,10 @@ class CheckedLearner:
 
     def choice_rule(self, among_things: bool = False) -> dict[str, float]:
         """Return the `temperature` and `lapse` rate of the model's choices between test items, or among referents."""
-        rule = {name: getattr(self.model, name, default) for name, default in CHOICE_RULE.items()}
+        owner = self.model.choice_rule if self._native else self.model
+        rule = {name: getattr(owner, name, default) for name, default in CHOICE_RULE.items()}
         if among_things:
-            rule["temperature"] = getattr(self.model, "referent_temperature", 1.0)
+            rule["temperature"] = getattr(owner, "referent_temperature", 1.0)
         require_choice_rule(**rule, owner=f"{self.name}.")
         return {name: float(value) for name, value in rule.items()}
 

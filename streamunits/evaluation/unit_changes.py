@@ -13,6 +13,7 @@ from streamunits.lexicon.describing import describe, reported
 from streamunits.lexicon.dictionary import Dictionary, extend_key
 from streamunits.lexicon.model import Model
 from streamunits.lexicon.shapes import read_columns
+from streamunits.nmf.sparse import entries
 
 
 class UnitMirror:
@@ -96,14 +97,15 @@ def _changed_units(dictionary: Dictionary, silence: int, numbers: Array, hashes:
     have not been touched. The second ignores changes that cannot show, such as a higher count in columns that each
     hold a single phone.
     """
-    bits, touched, n_touched = dictionary.counts.view(np.uint32), np.empty(len(numbers), np.int64), 0
+    counts = dictionary.counts
+    bits, touched, n_touched = counts.values.view(np.uint32), np.empty(len(numbers), np.int64), 0
     for number in numbers:
         unit = dictionary.units[number]
         checksum = extend_key(extend_key(number, silence), np.float64(unit.mass).view(np.int64))
         for c in range(unit.first, unit.first + unit.length):
             column, squares = dictionary.columns[c], np.uint64(0)
-            for phone in range(bits.shape[1]):  # A sum can be vectorised, which a chain of hashes cannot.
-                mixed_bits = np.uint64(np.uint32(bits[c, phone] + phone * 0x9E3779B1))
+            for place in entries(counts, c):  # A sum can be vectorised, which a chain of hashes cannot.
+                mixed_bits = np.uint64(np.uint32(bits[place] + counts.keys[place] * 0x9E3779B1))
                 squares += mixed_bits * mixed_bits
             checksum = extend_key(extend_key(checksum, np.int64(squares)), column.head)
             checksum = extend_key(checksum, np.float32(column.visits).view(np.int32))
@@ -115,18 +117,18 @@ def _changed_units(dictionary: Dictionary, silence: int, numbers: Array, hashes:
     places, n_changed = read_columns(dictionary, silence, touched[:n_touched])[1], 0
     for i in range(n_touched):
         number = touched[i]
-        first, key = dictionary.units[number].first, extend_key(number, bits.shape[1])
+        first, key = dictionary.units[number].first, extend_key(number, counts.width)
         has_variants, head_counts = False, 0
         for k in range(dictionary.units[number].length):
-            counts, head, n_phones = bits[first + k], dictionary.columns[first + k].head, 0
-            key = extend_key(extend_key(key, head), places[i, k])
-            for phone in range(len(counts)):
-                n_phones += counts[phone] != 0
-            if n_phones > 1 or dictionary.counts[first + k, head] <= 0:
-                for phone in range(len(counts)):
-                    key = extend_key(key, counts[phone])
-                has_variants = True
-            head_counts = extend_key(head_counts, counts[head])
+            head, head_count, variants = dictionary.columns[first + k].head, 0, 0
+            for place in entries(counts, first + k):
+                if counts.keys[place] == head:
+                    head_count = np.int64(bits[place])
+                elif bits[place]:
+                    variants = extend_key(extend_key(variants, counts.keys[place]), np.int64(bits[place]))
+            key = extend_key(extend_key(extend_key(key, head), places[i, k]), variants)
+            has_variants |= variants != 0 or head_count == 0
+            head_counts = extend_key(head_counts, head_count)
         if has_variants:  # Columns that are read as one phone are pooled by their counts, so all counts then matter.
             key = extend_key(key, head_counts)
         if hashes[number, 1] != key:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamunits.evaluation.choices import target_chance
+from streamunits.behaviour.choices import target_chance
 from streamunits.kernels import Array
 from streamunits.studies.outcomes import Outcome
 from streamunits.studies.tables import TrialOutcome, full_name, interval

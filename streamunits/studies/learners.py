@@ -12,8 +12,8 @@ from typing import Any, NamedTuple, cast, get_type_hints
 
 from pydantic import TypeAdapter, ValidationError
 
+from streamunits.behaviour.choices import CHOICE_RULE, require_choice_rule
 from streamunits.errors import InputError
-from streamunits.evaluation.choices import CHOICE_RULE, require_choice_rule
 from streamunits.evaluation.protocol import CheckedLearner
 from streamunits.studies.user_code import UserCode
 

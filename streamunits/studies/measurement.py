@@ -6,10 +6,10 @@ from functools import lru_cache
 
 import numpy as np
 
+from streamunits.behaviour.choices import target_chance
 from streamunits.errors import InputError
 from streamunits.evaluation import Follower, Labeller, LearningCurve, Point, Reference
 from streamunits.evaluation.categories import PhoneCategories
-from streamunits.evaluation.choices import target_chance
 from streamunits.evaluation.protocol import CheckedLearner
 from streamunits.evaluation.word_errors import HeardSample
 from streamunits.learner import Unit

@@ -14,6 +14,7 @@ import numpy as np
 from streamunits.acoustic import AcousticModel
 from streamunits.acoustic.shipped import NAIVE
 from streamunits.audio import RATE
+from streamunits.behaviour.mishearing import mishear
 from streamunits.corpora import Utterance
 from streamunits.errors import InputError
 from streamunits.evaluation.protocol import CheckedLearner
@@ -21,7 +22,6 @@ from streamunits.features import Neural
 from streamunits.kernels import Array
 from streamunits.lattice import Lattice
 from streamunits.lattice.graph import cut_transcript
-from streamunits.lattice.mishearing import mishear
 from streamunits.recognizer import Recognizer
 from streamunits.state import saved
 from streamunits.stimuli.silences import extend_to, fill_silences, join_lattices, trim_to

@@ -48,7 +48,7 @@ def discover(
     """Return the model, and the stages that were kept in the folder `work` on the way."""
     require_count("jobs", jobs, 1, 1024)
     if recipe.front_end != MFCC():
-        raise InputError(f"with no transcripts the features are mfcc, not {recipe.front_end.name}")
+        raise InputError("with no transcripts the features are mfcc, at 10 ms a frame")
     blank = blank_model(recipe.phones)
     recipe = replace(recipe, dimensions=blank.projection.shape[1])
     sessions = untranscribed_sessions(corpus, recipe.hours, progress.skipped)

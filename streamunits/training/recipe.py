@@ -31,6 +31,7 @@ class Recipe:
     def __post_init__(self) -> None:
         if self.precision not in STRUCTURES:
             raise InputError(f"the precision must be one of {', '.join(STRUCTURES)}, not {self.precision!r}")
+        require_count("the front end's step", self.front_end.step, 1, 2)
         require_count("dimensions", self.dimensions, 2, 100)
         STRUCTURES[self.precision].checked_size(self.front_end.n_features or self.dimensions, self.precision_size)
         require_count("states", self.states, 0, 20_000)

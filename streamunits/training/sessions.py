@@ -76,7 +76,7 @@ def _pieces(utterance: Utterance) -> Timed:
     timed, music = [], False
     for piece in cut(utterance.audio()):
         start, seconds = utterance.start_seconds + piece.start_seconds, len(piece.samples) / RATE
-        if not (music := is_music(piece.samples, music)) and seconds >= SHORTEST_SECONDS and is_voiced(piece.samples):
+        if not (music := is_music(piece, music)) and seconds >= SHORTEST_SECONDS and is_voiced(piece.samples):
             bare = replace(utterance, start_seconds=start, end_seconds=start + seconds, words=None, times=None)
             timed.append((bare, seconds))
     if not timed:

@@ -163,9 +163,11 @@ def test_w_stays_in_step_with_the_tokens_whatever_the_memory(buffer_size, half_l
     assert len(set(columns)) == len(columns) and dictionary.totals["n_units"] == len(living)
     assert dictionary.totals["usage"] == pytest.approx(dictionary.units["usage"].sum())
     masses = np.repeat(dictionary.units["mass"][living], dictionary.units["length"][living])
-    assert (dictionary.counts >= 0).all() and (dictionary.columns["visits"][columns] <= 1.01 * masses + 0.01).all()
+    assert (dictionary.counts.values >= 0).all() and (
+        dictionary.columns["visits"][columns] <= 1.01 * masses + 0.01
+    ).all()
     np.testing.assert_allclose(
-        dictionary.counts[columns].sum(axis=1), dictionary.columns["total"][columns], 1e-4, 1e-20
+        dictionary.counts.dense(columns).sum(axis=1), dictionary.columns["total"][columns], 1e-4, 1e-20
     )
 
 

@@ -17,10 +17,24 @@ from streamunits.lexicon.selection import select
 from streamunits.lexicon.settings import Settings
 from streamunits.lexicon.spelling import spelling_scores
 from streamunits.lexicon.updates import add_shares, shares_of
+from streamunits.nmf.sparse import set_row
 from tests.oracles import noisy_strings, random_lattice
 
 seeds = st.integers(0, 10**6)
 EXACT = Search(threshold=1e4, beam=200.0)
+
+
+def w_of(model):
+    return model.dictionary.counts.dense(np.arange(len(model.dictionary.columns)))
+
+
+def add_to_w(model, counts):
+    """Add counts of phones 1, 2 and so on to every unit's columns."""
+    columns = model.dictionary.columns_of(model.dictionary.living())
+    rows = w_of(model)[columns]
+    rows[:, 1 : 1 + counts.shape[-1]] += counts
+    for column, row in zip(columns, rows, strict=True):
+        set_row(model.dictionary.counts, column, row)
 
 
 def problem(seed):
@@ -30,7 +44,7 @@ def problem(seed):
     rows = model.hear(PhoneRows.of(su.Lattice.from_slots(slots, np.arange(6) / 10)))
     for number in range(4):
         model.add_word(list(rng.choice(list("abcd"), rng.integers(1, 4))), float(rng.integers(2, 30)), number)
-    model.dictionary.counts[model.dictionary.columns_of(np.arange(4)), 1:5] += 3 * rng.random(4, np.float32)
+    add_to_w(model, 3 * rng.random(4, np.float32))
     model.channel.state["continuations"] = 2
     model.search = EXACT
     model.update()
@@ -129,7 +143,7 @@ def test_a_batch_pass_of_equation_4_never_lowers_the_likelihood():
     for number, guess in enumerate(["kot", "dagu", "ber"]):
         model.add_word(guess, 0.9, number)
     dictionary, likelihoods = model.dictionary, []
-    dictionary.counts[:10, 1 : len(model.table.numbers)] += 0.1 * rng.random((10, len(model.table.numbers) - 1))
+    add_to_w(model, 0.1 * rng.random((10, len(model.table.numbers) - 1)))
     model.update()
     for _ in range(10):
         trellises = [model.infer(rows) for rows in heard]
@@ -139,7 +153,7 @@ def test_a_batch_pass_of_equation_4_never_lowers_the_likelihood():
             shares_of(*parts, rows, trellis._replace(chart=trellis.chart[:0]), model.settings)
             for rows, trellis in zip(heard, trellises, strict=True)
         ]
-        dictionary.counts[:] = 0
+        dictionary.counts.scale(0)
         for rows, own in zip(heard, shares, strict=True):
             add_shares(*parts, model.spelling, rows, own, (0.0, 1.0, 0.0), model.settings)
         model.refresh(dictionary.living())
@@ -149,12 +163,12 @@ def test_a_batch_pass_of_equation_4_never_lowers_the_likelihood():
 @given(seeds)
 def test_shares_that_are_taken_back_leave_w_as_it_was(seed):
     model, rows = problem(seed)
-    parts, before = (model.dictionary, model.channel), model.dictionary.counts.copy()
+    parts, before = (model.dictionary, model.channel), w_of(model)
     shares = shares_of(*parts, rows, model.infer(rows), model.settings)
     add_shares(*parts, model.spelling, rows, shares, (1.0, 1.0, 1.0), model.settings)
-    assert (model.dictionary.counts - before).sum() == pytest.approx(shares.activations["amount"].sum(), rel=1e-3)
+    assert (w_of(model) - before).sum() == pytest.approx(shares.activations["amount"].sum(), rel=1e-3)
     add_shares(*parts, model.spelling, rows, shares, (-1.0, -1.0, -1.0), model.settings)
-    np.testing.assert_allclose(model.dictionary.counts, before, atol=1e-4)
+    np.testing.assert_allclose(w_of(model), before, atol=1e-4)
     np.testing.assert_allclose(model.spelling.pairs, 0, atol=1e-5)
 
 

@@ -241,4 +241,4 @@ def test_a_crowded_scene_of_rare_things_does_not_overflow():
         learner.learn_one(lattice("ba"), crowd)
     learner.learn_one(lattice("ba" * 30), crowd)
     assert {word.phones for word in learner.segment(lattice("ba" * 30), crowd)} == {("b", "a")}
-    assert np.isfinite(learner._units.model.dictionary.counts).all()
+    assert np.isfinite(learner._units.model.dictionary.counts.values).all()

@@ -11,8 +11,8 @@ import pytest
 
 import streamunits as su
 from simulations.stress.run import tagged
+from streamunits.behaviour.mishearing import mishear
 from streamunits.features.prominence import with_heard_stress
-from streamunits.lattice.mishearing import mishear
 from streamunits.lattice.rows import PRIMARY, SECONDARY, UNSTRESSED, PhoneRows
 from streamunits.runs import Listener
 from streamunits.stimuli.synthesis import FlatSpeech

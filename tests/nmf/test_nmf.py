@@ -10,6 +10,7 @@ from river import checks, compose, linear_model, metrics
 from streamunits import InputError, OnlineNMF, factorize
 from streamunits.nmf.batch import descend, random_start
 from streamunits.nmf.dictionary import SparseDictionary
+from streamunits.nmf.review import _sample
 from streamunits.nmf.updates import Rows, padded
 from tests.oracles import divergence
 
@@ -229,3 +230,14 @@ def test_the_sparse_table_behaves_as_a_dense_one(seed):
         np.add.at(dense.T, rows.features, 2.0 * added[-1][1][:, :7].astype(float))
         np.testing.assert_allclose(table.dense(n_features), dense[:, :n_features], atol=1e-9)
         np.testing.assert_allclose(table.totals, dense.sum(axis=1), atol=1e-9)
+
+
+def test_the_sample_that_a_review_searches_is_unbiased_and_of_about_the_size_asked():
+    rng = np.random.default_rng(0)
+    rows, total = Rows.of(np.arange(0, 2001, 200), np.tile(np.arange(200), 10), rng.lognormal(0, 1.5, 2000)), 0
+    for _ in range(400):
+        sample, features = _sample(rows, 300, rng)
+        assert 220 < len(sample.values) < 380
+        total += scipy.sparse.csr_array((sample.values, features[sample.features], sample.offsets), (10, 200))
+    mean, exact = total.toarray() / 400, rows.values.reshape(10, 200)
+    assert np.abs(mean - exact).sum() < 0.05 * exact.sum()

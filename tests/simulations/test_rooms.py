@@ -12,6 +12,7 @@ import streamunits as su
 from simulations import speech
 from simulations.rooms.room import Room, reader
 from streamunits.adaptation.balance import Balance, phone_counts
+from streamunits.audio import Piece
 from streamunits.features.music import is_music
 from streamunits.stimuli.synthesis import FlatSpeech
 from streamunits.training.augment import Condition
@@ -67,7 +68,7 @@ def test_learn_says_where_it_passed_over_music(run, talk):
 def test_speech_over_music_or_just_after_it_is_not_music(clips, music):
     for number, (_, samples) in enumerate(clips):
         behind = music[number * 50_000 :][: len(samples)] * samples.std() * 10 ** (-12 / 20)
-        assert not is_music(samples, True) and not is_music(samples + behind, False)
+        assert not is_music(Piece(samples, 0), True) and not is_music(Piece(samples + behind, 0), False)
 
 
 @pytest.mark.skipif(not shutil.which("flite"), reason="needs the program flite")
@@ -78,7 +79,8 @@ def test_speech_over_music_or_just_after_it_is_not_music(clips, music):
 def test_the_monotone_of_an_artificial_language_is_not_music_even_in_a_room(voice, words, music):
     clean = speech.Clip(FlatSpeech(words, f"flite:{voice}", speed=9).samples(), None, ())
     [noisy] = Room(music, music, music_db=None, talker_db=None).play([clean])
-    assert clean.seconds > 9 and not is_music(clean.samples, True) and not is_music(noisy.samples, False)
+    assert clean.seconds > 9 and not is_music(Piece(clean.samples, 0), True)
+    assert not is_music(Piece(noisy.samples, 0), False)
 
 
 def test_a_rooms_background_has_other_talkers_under_the_speech(clips):

@@ -65,6 +65,8 @@ def test_one_long_recording_will_do_with_any_structure(run, clips):
         ("short.opus --lexicon words.txt", "no lexicon"),
         ("short.opus --from classic", "no other model"),
         ("short.opus --features neural", "mfcc"),
+        ("short.opus --frame-ms 20", "10 ms"),
+        ("short.opus --frame-ms 15", "10 or 20"),
         ("short.opus --phones 1", "phones"),
     ],
 )

@@ -1,5 +1,3 @@
-import subprocess
-import sys
 from dataclasses import replace
 
 import numpy as np
@@ -56,6 +54,15 @@ def test_a_flat_start_gives_a_model_that_recognises_new_utterances(trained, corp
     assert list(trained.parent.iterdir()) == [trained]
 
 
+def test_a_model_of_20_ms_frames_keeps_the_times_of_what_it_hears(corpus, clips, talk, tmp_path):
+    train(corpus, tmp_path / "model", replace(SMALL, front_end=MFCC(step=2)))
+    recognizer = su.Recognizer(tmp_path / "model", teacher=su.Learner())
+    assert recognizer.model.topology.states.shape[0] == 2 and error_rate(recognizer, clips[:20]) < 0.3
+    for ours, usual in zip(recognizer.stream(talk), su.Recognizer().stream(talk), strict=True):
+        assert ours.node_seconds[[0, -1]] == pytest.approx(usual.node_seconds[[0, -1]], abs=0.011)
+        assert ours.best_spans()[-1][1] == pytest.approx(usual.best_spans()[-1][1], abs=0.15)
+
+
 def test_neither_an_interruption_nor_the_number_of_workers_changes_the_model(trained, corpus, tmp_path):
     for stop_at in ("Aligning", "MPE iteration 1"):
         with pytest.raises(KeyboardInterrupt):
@@ -88,7 +95,7 @@ def test_every_structure_trains_saves_and_adapts_on_speech(grown, clips, tmp_pat
     assert error_rate(su.Recognizer(mpe), clips[:20]) < 0.25
 
 
-def test_another_language_from_a_kaldi_directory_with_plp_and_an_incomplete_lexicon(corpus, clips, tmp_path):
+def test_another_language_from_a_kaldi_directory_with_plp_and_an_incomplete_lexicon(run, corpus, clips, tmp_path):
     lexicon = read_lexicon(words={word for utterance in corpus for word in utterance.words} - {"seven"})
     entries = [f"{word}é {' '.join(f'{p.lower()}ː' for p in variant)}" for word in lexicon for variant in lexicon[word]]
     (tmp_path / "lexicon").write_text("\n".join(entries), "utf-8")
@@ -96,9 +103,8 @@ def test_another_language_from_a_kaldi_directory_with_plp_and_an_incomplete_lexi
     (tmp_path / "text").write_text("".join(f"{said.id} {'é '.join(said.words)}é\n" for said in corpus), "utf-8")
     options = "--out model --lexicon lexicon --features plp --states 100 --gaussians 150 --copies 1 --mpe 0"
     options += " --no-speaker-adaptive"
-    command = [sys.executable, "-m", "streamunits", "train", ".", *options.split()]
-    finished = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
-    assert "skipped gone.wav" in finished.stderr
+    status, errors = run("train", ".", *options.split(), "--jobs", 1)
+    assert status == 0 and "skipped gone.wav" in errors
     recognizer = su.Recognizer(tmp_path / "model")
     assert recognizer.model.front_end == PLP() and recognizer.model.mixtures.means.shape[1] == 52
     # About 0.22 of 350 phones are wrong, so rounding, which differs between processors, cannot decide it.
@@ -108,7 +114,7 @@ def test_another_language_from_a_kaldi_directory_with_plp_and_an_incomplete_lexi
             heard = [phone[:-1].upper() for lattice in recognizer.stream(samples) for phone in lattice.best_path()]
             errors += phone_errors(heard, said.words, lexicon)
     assert errors.phones > 300 and errors.rate < 0.4
-    assert "already exists" in subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stderr
+    assert "already exists" in run("train", ".", *options.split())[1]
 
 
 def test_mpe_map_fits_the_shipped_model_to_new_voices(corpus, clips, classic, tmp_path):

@@ -41,6 +41,9 @@ def train(
         str | None, Option(metavar="NAME|DIR", help="The pretrained encoder for neural features.")
     ] = None,
     layer: Annotated[int | None, Option(help="The encoder's layer to use. [default: 8]")] = None,
+    frame_ms: Annotated[
+        int, Option(metavar="10|20", help="The milliseconds from one scored frame to the next. 20 is quicker.")
+    ] = 10,
     lexicon: Annotated[
         Path | None, Option(metavar="FILE", help="Pronunciations, in lines of `word PH PH ...`. [default: CMUdict]")
     ] = None,
@@ -72,10 +75,12 @@ def train(
 
     if out.is_file() and not overwrite:
         raise InputError(f"{out}: already exists; choose another --out, or pass --overwrite")
+    if frame_ms not in (10, 20):
+        raise InputError(f"--frame-ms must be 10 or 20, not {frame_ms}")
     recipe = training.Recipe(
         precision=precision,
         precision_size=precision_size,
-        front_end=front_end_named(features, encoder=encoder, layer=layer),
+        front_end=front_end_named(features, encoder=encoder, layer=layer, step=frame_ms // 10),
         dimensions=dimensions,
         states=states,
         gaussians=gaussians,

@@ -13,7 +13,7 @@ from scipy.interpolate import CubicSpline, RBFInterpolator
 from scipy.optimize import brentq, minimize
 from scipy.stats import qmc
 
-from streamunits.evaluation.choices import guessing_chance, target_chance, with_lapses
+from streamunits.behaviour.choices import guessing_chance, target_chance, with_lapses
 from streamunits.kernels import Array
 from streamunits.studies.fitting.likelihood import Observations, items_in_cell
 from streamunits.studies.fitting.people import Cell

@@ -9,8 +9,8 @@ import numpy as np
 from pydantic import ValidationError
 from scipy.stats import qmc
 
+from streamunits.behaviour.choices import require_choice_rule
 from streamunits.errors import InputError
-from streamunits.evaluation.choices import require_choice_rule
 from streamunits.kernels import Array
 from streamunits.studies.sections import Section, Settings
 

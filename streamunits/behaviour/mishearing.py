@@ -4,11 +4,29 @@ import random
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
+
+from streamunits.errors import require_number
 from streamunits.lattice.graph import Lattice
+from streamunits.state import saved
 from streamunits.symbols import SILENCE
 
 _REPLACED, _LOST, _ADDED = 0.7, 0.15, 0.15  # of the rate
 _RIVALS = 3
+
+
+@saved("perceptual_noise", "rate", random="_rng")
+class PerceptualNoise:
+    """A listener's own errors in hearing phones, at a fixed `rate`."""
+
+    def __init__(self, rate: float, seed: int | None) -> None:
+        require_number("noise", rate, lambda value: 0 <= value < 1, "from 0 to under 1")
+        self.rate, self._rng = rate, np.random.default_rng(seed)
+
+    def applied(self, lattice: Lattice, known: Sequence[str]) -> Lattice:
+        """Return the best path as it is misheard. A wrong phone is one of those `known`."""
+        inventory = [phone for phone in known if phone != SILENCE]
+        return mishear(lattice, self.rate, inventory, random.Random(self._rng.random()))
 
 
 def mishear(

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from streamunits import Lattice
+from streamunits.behaviour.mishearing import mishear
 from streamunits.evaluation.phone_errors import edit_distance
-from streamunits.lattice.mishearing import mishear
 
 
 def test_phones_are_misheard_at_the_stated_rates():
