@@ -14,7 +14,7 @@ from streamunits.lexicon.episode import Episode
 from streamunits.lexicon.fixed import FixedUnits
 from streamunits.lexicon.growing import GrowingUnits
 from streamunits.lexicon.model import Model
-from streamunits.nmf.sparse import SparseTable, set_row
+from streamunits.nmf.sparse import SparseTable
 from streamunits.state import Record, build, read_array, read_generator
 from streamunits.symbols import feature_code
 
@@ -192,7 +192,7 @@ def _add_units(model: Model, old: SimpleNamespace, names: list[str], recent_shar
         shares = dict(zip(old.columns.features[number, :size], old.columns.masses[number, :size] / tokens, strict=True))
         variants = [code for code in shares if code < len(names) and code not in letters]
         for place, letter in enumerate(letters if len(letters) > 1 else ()):
-            column = model.dictionary.counts.dense(np.array([unit["first"] + place]))[0]
+            column = model.dictionary.counts.dense(row := np.array([unit["first"] + place]))[0]
             for phone in variants:
                 pairs = [(letters[place - 1], phone)] * (place > 0) + [
                     (phone, after) for after in letters[place + 1 :][:1]
@@ -201,5 +201,5 @@ def _add_units(model: Model, old: SimpleNamespace, names: list[str], recent_shar
             others = column.sum() - column[letter]
             column[letter] = max(unit["mass"] - others, 1.01 * others)  # it stays the likeliest
             column *= unit["mass"] / column.sum()
-            set_row(model.dictionary.counts, unit["first"] + place, column)
+            model.dictionary.counts.set_rows(row, column[None])
     model.update()

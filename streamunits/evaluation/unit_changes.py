@@ -104,7 +104,7 @@ def _changed_units(dictionary: Dictionary, silence: int, numbers: Array, hashes:
         checksum = extend_key(extend_key(number, silence), np.float64(unit.mass).view(np.int64))
         for c in range(unit.first, unit.first + unit.length):
             column, squares = dictionary.columns[c], np.uint64(0)
-            for place in entries(counts, c):  # A sum can be vectorised, which a chain of hashes cannot.
+            for place in entries(counts.runs, c):  # A sum can be vectorised, which a chain of hashes cannot.
                 mixed_bits = np.uint64(np.uint32(bits[place] + counts.keys[place] * 0x9E3779B1))
                 squares += mixed_bits * mixed_bits
             checksum = extend_key(extend_key(checksum, np.int64(squares)), column.head)
@@ -121,7 +121,7 @@ def _changed_units(dictionary: Dictionary, silence: int, numbers: Array, hashes:
         has_variants, head_counts = False, 0
         for k in range(dictionary.units[number].length):
             head, head_count, variants = dictionary.columns[first + k].head, 0, 0
-            for place in entries(counts, first + k):
+            for place in entries(counts.runs, first + k):
                 if counts.keys[place] == head:
                     head_count = np.int64(bits[place])
                 elif bits[place]:

@@ -74,7 +74,7 @@ def _expected_counts(
             total, sizes[place] = 0.0, 0
             for k in range(unit.length):
                 if places[i, k] == place:
-                    for entry in entries(dictionary.counts, unit.first + k):
+                    for entry in entries(dictionary.counts.runs, unit.first + k):
                         phone = dictionary.counts.keys[entry]
                         count = dictionary.counts.values[entry] * (phone != silence)
                         pooled[phone], total = pooled[phone] + count, total + count

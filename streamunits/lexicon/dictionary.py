@@ -249,21 +249,21 @@ def refresh(dictionary: Dictionary, channel: Channel, units: Array, settings: Se
             continue
         for c in range(unit.first, unit.first + unit.length):
             column, total, common, largest = dictionary.columns[c], np.float32(0), 0.0, np.float32(0)
-            for place in entries(counts, c):
+            for place in entries(counts.runs, c):
                 total += counts.values[place]
             own_share = np.float32(1 / (total + settings.column_prior))
             for phone in range(n_phones):
                 scratch[phone] = 0
             # The rest of the probability goes to what the column's phones are mistaken for.
             least = np.float32(min(0.02, 0.5 / n_phones) * total)
-            for place in entries(counts, c):
+            for place in entries(counts.runs, c):
                 count = counts.values[place]
                 scratch[counts.keys[place]] = count * own_share
                 if count > least:
                     common += count
                     if count > largest:
                         largest, column.head = count, counts.keys[place]
-            for place in entries(counts, c):
+            for place in entries(counts.runs, c):
                 if counts.values[place] > least:
                     share = np.float32(counts.values[place] / common * settings.column_prior * own_share)
                     phone = counts.keys[place]

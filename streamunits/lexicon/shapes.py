@@ -31,7 +31,7 @@ def reshape(dictionary: Dictionary, channel: Channel, numbers: Array) -> None:
             others = column.total - counts.values[locate(counts, c, column.head)]
             most = _MOST_VARIATION * state.errors * column.total
             if others > most + 1e-6 * column.total:
-                for place in entries(counts, c):
+                for place in entries(counts.runs, c):
                     counts.values[place] *= most / others
                 counts.values[locate(counts, c, column.head)] = column.total - most
             if column.visits < _USUAL * unit.mass or (column.head == state.silence and not n):

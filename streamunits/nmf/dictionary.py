@@ -4,7 +4,7 @@ import numpy as np
 
 from streamunits.kernels import Array, kernel
 from streamunits.kernels.simd import LANES, load, store
-from streamunits.nmf.sparse import SparseTable, added, entries, locate
+from streamunits.nmf.sparse import SparseTable, added, entries, insert
 from streamunits.nmf.updates import TINY, Rows, divergence, share
 from streamunits.state import saved
 
@@ -90,6 +90,7 @@ def _absorb(
 @kernel
 def _block(table: SparseTable, totals: Array, features: Array, smoothing: float) -> Array:
     """Return W at these features, transposed and padded, with `smoothing` added to every mass."""
+    runs, units, masses = table.runs, table.keys, table.values
     scales, width = np.empty(len(totals)), (len(totals) + LANES - 1) // LANES * LANES
     block, floor = np.empty((len(features), width), np.float32), np.zeros(width, np.float32)
     for unit in range(len(totals)):
@@ -98,21 +99,21 @@ def _block(table: SparseTable, totals: Array, features: Array, smoothing: float)
     for i in range(len(features)):
         for lane in range(0, width, LANES):
             store(block, i * width + lane, load(floor, lane))
-        for place in entries(table, features[i]):
-            unit = table.keys[place]
-            block[i, unit] = floor[unit] + table.values[place] * scales[unit]
+        for place in entries(runs, features[i]):
+            unit = units[place]
+            block[i, unit] = floor[unit] + masses[place] * scales[unit]
     return block
 
 
 @kernel
 def _add(table: SparseTable, totals: Array, features: Array, shares: Array, factor: float) -> None:
-    masses = table.values
+    runs, units, masses, used, n_units = table
     for i in range(len(features)):
-        if table.runs[features[i]].size < table.width:
+        if runs[features[i]].size < n_units:
             for unit in range(len(totals)):
                 if shares[i, unit] > 0 and factor > 0:
-                    locate(table, features[i], unit)
-        for place in entries(table, features[i]):
-            unit, old = table.keys[place], masses[place]
+                    insert(runs, units, masses, used, n_units, features[i], unit)
+        for place in entries(runs, features[i]):
+            unit, old = units[place], masses[place]
             masses[place] = new = added(old, factor * shares[i, unit], _ROUNDING)
             totals[unit] += new - old

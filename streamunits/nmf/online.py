@@ -5,10 +5,9 @@ sums of shares. A new vector adds its own. A buffered vector can take its shares
 today's W. A vector that has left the buffer survives only in the sums.
 """
 
-import math
 from array import array
 from collections.abc import Hashable, Mapping, Sequence
-from itertools import compress, repeat
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -26,6 +25,7 @@ from streamunits.state import saved
 
 MOST_FEATURES = 1_000_000
 
+_LARGEST_VALUE = 1e302  # so that a vector's sum is finite too
 _REPLAYS = 2
 _REVIEW_SHARE = 3  # a review comes each time the stream has grown by a third…
 _REVIEW_GAPS = (8, 128)  # …within these bounds
@@ -159,20 +159,20 @@ class OnlineNMF(base.Transformer):
                 ends.append(len(keys))
         except (AttributeError, TypeError, OverflowError) as error:
             raise InputError(f"NMF takes a dict of numbers: {error}") from error
-        if keys and not (min(values) >= 0 and sum(values) < math.inf):
-            bad = next((place for place, value in enumerate(values) if not 0 <= value < math.inf), 0)
+        amounts = np.frombuffer(values)
+        if keys and not (amounts.min() >= 0 and amounts.max() < _LARGEST_VALUE):
+            bad = next(place for place, value in enumerate(values) if not 0 <= value < _LARGEST_VALUE)
             raise InputError(f"NMF takes finite, non-negative values, but {keys[bad]!r} is {values[bad]}")
-        features = array("q", map(numbers.get, keys, repeat(-1)))
-        if grow and -1 in features and (fresh := {key for key in compress(keys, values) if key not in numbers}):
+        features = np.fromiter(map(numbers.get, keys, repeat(-1)), np.int64, len(keys))
+        if grow and (unknown := np.flatnonzero((features < 0) & (amounts > 0)).tolist()):
+            fresh = {keys[place] for place in unknown}
             if len(numbers) + len(fresh) > MOST_FEATURES:
                 raise InputError(f"NMF is limited to {MOST_FEATURES:,} different features")
             # Sorted, so that the order of a dict's keys cannot matter.
             numbers.update(zip(sorted(fresh, key=repr), range(len(numbers), MOST_FEATURES), strict=False))
             self._masses.reserve(len(numbers))
-            features = array("q", map(numbers.get, keys, repeat(-1)))
-        *rows, total = _compress(
-            np.frombuffer(ends, np.int64), np.frombuffer(features, np.int64), np.frombuffer(values)
-        )
+            features[unknown] = [numbers[keys[place]] for place in unknown]
+        *rows, total = _compress(np.frombuffer(ends, np.int64), features, amounts)
         return Rows(*rows), total
 
 

@@ -2,7 +2,7 @@
 
 Small steps cannot undo an early mistake, such as two words in one unit. But what the learner remembers makes a
 small batch problem: the buffered vectors, plus one row for each unit holding its share of all forgotten vectors.
-Whichever solution explains that best is kept. A large problem is searched on a random sample of its values.
+Whichever solution explains that best is kept. A large problem is searched on a sample of its features.
 """
 
 from collections.abc import Sequence
@@ -19,7 +19,7 @@ from streamunits.state import saved
 _POLISH_ITERATIONS, _ITERATIONS = 20, 40
 _TOLERANCE = 1e-4
 _LONGEST_PAST = 128  # in episodes
-_SAMPLE_PER_UNIT = 512  # values
+_SAMPLE_PER_UNIT = 384  # values
 _FINAL_ITERATIONS = 4  # on all the values, after a search on a sample
 
 
@@ -109,26 +109,26 @@ def _search(rows: Rows, dictionary: Array, activations: Array, rng: np.random.Ge
         return _best_fit(rows, dictionary, activations, rng)
     sample, features = _sample(rows, size, rng)
     fit, challenged = _best_fit(sample, dictionary[:, features], activations, rng)
-    # The sample says little about rare features, so those start from where they were.
+    # The other features start from where they were.
     whole = dictionary / 4
     whole[:, features] += 0.75 * fit.dictionary
-    return descend(rows, *_loosened(whole, fit.activations, 0.01), _FINAL_ITERATIONS, 0), challenged
+    start = _loosened(whole, fit.activations, 0.3)[0], _loosened(whole, fit.activations, 0.01)[1]
+    return descend(rows, *start, _FINAL_ITERATIONS, 0), challenged
 
 
 def _sample(rows: Rows, size: int, rng: np.random.Generator) -> tuple[Rows, Array]:
-    """Return about so many of the values, with their features numbered afresh, and those features' old numbers.
+    """Return the rows with only some of their features, numbered afresh, and those features' old numbers.
 
-    A value below a threshold is raised to it or dropped, at random. That leaves the expected divergence as it was,
-    but for a constant.
+    They have about `size` values in all. Features with large values are preferred, but any may be drawn.
     """
-    threshold = rows.values.sum() / size
-    for _ in range(4):
-        threshold = np.minimum(rows.values, threshold).sum() / size
-    kept = np.flatnonzero(rows.values > threshold * rng.random(len(rows.values), np.float32))
-    present = np.bincount(rows.features[kept]) > 0
-    numbers = (np.cumsum(present) - 1)[rows.features[kept]]
-    sample = Rows.of(np.searchsorted(kept, rows.offsets), numbers, np.maximum(rows.values[kept], threshold))
-    return sample, np.flatnonzero(present)
+    counts = np.bincount(rows.features)
+    means = np.bincount(rows.features, rows.values) / np.maximum(counts, 1)
+    order = np.argsort(-means * rng.lognormal(0, 0.5, len(means)))
+    chosen = np.zeros(len(counts), bool)
+    chosen[order[: np.searchsorted(np.cumsum(counts[order]), size) + 1]] = True
+    kept = np.flatnonzero(chosen[rows.features])
+    numbers = (np.cumsum(chosen) - 1)[rows.features[kept]]
+    return Rows.of(np.searchsorted(kept, rows.offsets), numbers, rows.values[kept]), np.flatnonzero(chosen)
 
 
 def _best_fit(

@@ -40,8 +40,12 @@ class SparseTable(NamedTuple):
     def from_dense(cls, dense: Array) -> "SparseTable":
         """Make the table of a (rows, width) array."""
         table = cls.empty(*dense.shape, dense.dtype)
-        _set_rows(table, np.ascontiguousarray(dense))
+        table.set_rows(np.arange(len(dense)), dense)
         return table
+
+    def set_rows(self, rows: Array, dense: Array) -> None:
+        """Set those entries of some rows that are not 0 in a (rows, width) array."""
+        _set_rows(self, rows, np.ascontiguousarray(dense))
 
     def dense(self, rows: Array) -> Array:
         """Return a copy of some rows, (rows, width)."""
@@ -68,9 +72,9 @@ def _most_entries(width: int) -> int:
 
 
 @inlined
-def entries(table: SparseTable, row: int) -> range:
-    """Return the places of a row's entries in `keys` and `values`."""
-    run = table.runs[np.uint64(row)]
+def entries(runs: Array, row: int) -> range:
+    """Return the places of a row's entries in `keys` and `values`, given the table's `runs`."""
+    run = runs[np.uint64(row)]
     return range(np.uint64(run.start), np.uint64(run.start + run.size))
 
 
@@ -80,7 +84,7 @@ def locate(table: SparseTable, row: int, key: int) -> Any:
     run = table.runs[np.uint64(row)]
     if run.size == table.width:
         return np.uint64(run.start + key)
-    return np.uint64(_insert(table.runs, table.keys, table.values, table.used, table.width, row, key))
+    return np.uint64(insert(table.runs, table.keys, table.values, table.used, table.width, row, key))
 
 
 @inlined
@@ -90,7 +94,8 @@ def added(value: float, change: float, rounding: float) -> float:
 
 
 @ordered_kernel
-def _insert(runs: Array, keys: Array, values: Array, used: Array, width: int, row: int, key: int) -> int:
+def insert(runs: Array, keys: Array, values: Array, used: Array, width: int, row: int, key: int) -> int:
+    """Do as `locate` does, by a search. It takes the table's fields, which spares numba counting references."""
     run = runs[row]
     later = run.size
     while later and keys[run.start + later - 1] >= key:
@@ -119,29 +124,27 @@ def _insert(runs: Array, keys: Array, values: Array, used: Array, width: int, ro
 @ordered_kernel
 def copy_row(source: SparseTable, row: int, target: SparseTable, into: int, factor: float) -> None:
     """Put a multiple of a row into an empty one."""
-    for place in entries(source, row):
+    for place in entries(source.runs, row):
         if source.values[place]:
             target.values[locate(target, into, source.keys[place])] = source.values[place] * factor
 
 
 @ordered_kernel
-def set_row(table: SparseTable, row: int, values: Array) -> None:
-    """Set the entries of a row for which these dense `values` are not 0."""
-    for key in range(len(values)):
-        if values[key]:
-            table.values[locate(table, row, key)] = values[key]
-
-
-@ordered_kernel
-def _set_rows(table: SparseTable, dense: Array) -> None:
-    for row in range(len(dense)):
-        set_row(table, row, dense[row])
+def _set_rows(table: SparseTable, rows: Array, dense: Array) -> None:
+    runs, keys, values, used, width = table
+    for i, row in enumerate(rows):
+        for key in range(width):
+            if dense[i, key]:
+                full = runs[row].size == width
+                place = runs[row].start + key if full else insert(runs, keys, values, used, width, row, key)
+                values[place] = dense[i, key]
 
 
 @ordered_kernel
 def _dense(table: SparseTable, rows: Array) -> Array:
-    dense = np.zeros((len(rows), table.width), table.values.dtype)
+    runs, keys, values, _, width = table
+    dense = np.zeros((len(rows), width), values.dtype)
     for i, row in enumerate(rows):
-        for place in entries(table, row):
-            dense[i, table.keys[place]] = table.values[place]
+        for place in entries(runs, row):
+            dense[i, keys[place]] = values[place]
     return dense

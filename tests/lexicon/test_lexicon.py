@@ -17,7 +17,6 @@ from streamunits.lexicon.selection import select
 from streamunits.lexicon.settings import Settings
 from streamunits.lexicon.spelling import spelling_scores
 from streamunits.lexicon.updates import add_shares, shares_of
-from streamunits.nmf.sparse import set_row
 from tests.oracles import noisy_strings, random_lattice
 
 seeds = st.integers(0, 10**6)
@@ -33,8 +32,7 @@ def add_to_w(model, counts):
     columns = model.dictionary.columns_of(model.dictionary.living())
     rows = w_of(model)[columns]
     rows[:, 1 : 1 + counts.shape[-1]] += counts
-    for column, row in zip(columns, rows, strict=True):
-        set_row(model.dictionary.counts, column, row)
+    model.dictionary.counts.set_rows(columns, rows)
 
 
 def problem(seed):

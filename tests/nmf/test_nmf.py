@@ -10,7 +10,6 @@ from river import checks, compose, linear_model, metrics
 from streamunits import InputError, OnlineNMF, factorize
 from streamunits.nmf.batch import descend, random_start
 from streamunits.nmf.dictionary import SparseDictionary
-from streamunits.nmf.review import _sample
 from streamunits.nmf.updates import Rows, padded
 from tests.oracles import divergence
 
@@ -232,12 +231,12 @@ def test_the_sparse_table_behaves_as_a_dense_one(seed):
         np.testing.assert_allclose(table.totals, dense.sum(axis=1), atol=1e-9)
 
 
-def test_the_sample_that_a_review_searches_is_unbiased_and_of_about_the_size_asked():
-    rng = np.random.default_rng(0)
-    rows, total = Rows.of(np.arange(0, 2001, 200), np.tile(np.arange(200), 10), rng.lognormal(0, 1.5, 2000)), 0
-    for _ in range(400):
-        sample, features = _sample(rows, 300, rng)
-        assert 220 < len(sample.values) < 380
-        total += scipy.sparse.csr_array((sample.values, features[sample.features], sample.offsets), (10, 200))
-    mean, exact = total.toarray() / 400, rows.values.reshape(10, 200)
-    assert np.abs(mean - exact).sum() < 0.05 * exact.sum()
+@pytest.mark.parametrize("seed", range(3))
+def test_a_late_part_gets_a_unit_when_reviews_search_only_a_sample(seed):
+    """Each vector is three of eight parts, of 120 features each. The last part first comes after 250 vectors."""
+    rng, nmf = np.random.default_rng(seed), OnlineNMF(8, seed=seed)
+    for count in range(700):
+        parts = rng.choice(7 + (count >= 250), 3, replace=False)
+        nmf.learn_one({120 * int(part) + feature: 1.0 for part in parts for feature in range(120)})
+    by_part = nmf.dictionary @ np.eye(8)[np.array(nmf.features) // 120]
+    assert by_part.max(axis=0).min() > 0.8

@@ -4,7 +4,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from streamunits.nmf.sparse import SparseTable, copy_row, set_row
+from streamunits.nmf.sparse import SparseTable, copy_row
 
 
 @given(st.integers(0, 10**6), st.sampled_from([1, 3, 8, 50]))
@@ -12,7 +12,7 @@ def test_entries_that_come_in_any_order_stay_sorted_and_fit_in_the_table(seed, w
     rng, table, dense = np.random.default_rng(seed), SparseTable.empty(5, width, float), np.zeros((5, width))
     for _ in range(rng.integers(1, 200)):
         row, values = rng.integers(4), (1 + rng.random()) * np.eye(width)[rng.integers(width)]
-        set_row(table, row, values)
+        table.set_rows(np.array([row]), values[None])
         dense[row] = np.where(values, values, dense[row])
     copy_row(table, 0, table, 4, 0.5)
     dense[4] = dense[0] / 2
