@@ -1,4 +1,4 @@
-"""The error that users can put right."""
+"""The exceptions raised for unusable input, and the checks of settings that raise them."""
 
 from collections.abc import Callable
 from numbers import Integral, Real
@@ -25,6 +25,6 @@ def require_number(name: str, value: object, holds: Callable[[float], bool], rul
 
 
 def require_kind(what: str, value: object, *kinds: type) -> None:
-    """Refuse an argument that is of none of the kinds. `what` says what belongs there."""
+    """Refuse an argument that is an instance of none of the `kinds`. `what` describes the expected value."""
     if not isinstance(value, kinds):
         raise InputError(f"expected {what}, not {type(value).__name__}")

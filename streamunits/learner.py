@@ -1,4 +1,4 @@
-"""Lattices in, word-like units out."""
+"""The `Learner`, which discovers word-like units in a stream of phone lattices."""
 
 import math
 from collections.abc import Sequence
@@ -54,25 +54,27 @@ _SETTINGS = "n_units max_units vowels max_gap window attention blur smoothing re
 class Learner:
     """Discover words in phone lattices, hearing each once.
 
-    `n_units` is "auto", or the number of words to look for. At most `buffer_size` lattices, and `buffer_seconds` of
-    them, are kept for replay: the "recent" ones, a "reservoir" sample of all, or the most "surprising". What is heard
-    loses half its weight every `half_life` seconds, or never if that is None. `max_gap` adds the counts of distant
-    pairs of phones. With a given number of units, counts are divided among windows about `window` phones apart.
+    `n_units` is "auto", or the number of words to look for. At most `buffer_size` episodes, and `buffer_seconds` of
+    them, are kept for replay: the "recent" ones, a "reservoir" sample of all, or the most "surprising". An episode is a
+    stretch between pauses with "auto", and otherwise a lattice. What is heard loses half its weight every `half_life`
+    seconds, unless that is None. `max_gap` adds the counts of distant pairs of phones. With a given number of units,
+    counts are divided among windows about `window` phones apart.
 
-    With "auto", at most `max_units` are kept, counting those not yet reported. `vowels` names the phones of which a
-    word should have one; without it the learner works them out.
+    With "auto", at most `max_units` are kept, counting those not yet reported. `vowels` lists the phones of which a
+    word should contain at least one. Without it the learner infers them.
 
-    With "auto", `attention` makes it a listener of limited attention, which halves over the first so many seconds of
-    speech. Such a listener learns by chunking, and has no buffer. `noise` is the rate at which any learner mishears the
-    best path of what it learns from.
+    With "auto", `attention` makes it a listener of limited attention, and is the seconds of speech after which its
+    attention has halved. Such a listener learns by chunking, and has no buffer. `noise` is the rate of simulated
+    substitutions, deletions and insertions in the best path that any learner learns from.
 
-    Every pair of a word and a thing in view starts with `referent_prior` tokens together. What is learned of those
-    pairs also halves every `referent_half_life` seconds, unless that is None. `referent_temperature` is how carelessly
-    it chooses among things.
+    `referent_prior` is the pseudo-count with which every pair of a word and a referent starts. What is learned of those
+    pairs also halves every `referent_half_life` seconds, unless that is None. `referent_temperature` is the softmax
+    temperature of a choice among referents.
 
-    The rest concern tests. `blur` is the edit distance over which memories are confused with an item, and `smoothing`
-    the tokens that any item seems to have had. `temperature` is how carelessly it chooses between items, and `lapse`
-    how often it merely guesses. `Learner.human()` has the values that fit people.
+    The remaining settings affect only tests. `blur` is the edit distance over which remembered words are confused with
+    a test item, and `smoothing` is a pseudo-count added to every item's tokens. `temperature` is the softmax
+    temperature of a choice between items, and `lapse` is the fraction of responses that are guesses. `Learner.human()`
+    has the values that were fitted to people.
     """
 
     def __init__(
@@ -196,18 +198,18 @@ class Learner:
         return set(self._units.model.table.numbers) - {GAP, SILENCE}
 
     def segment(self, lattice: Lattice | PhoneRows, referents: Referents | None = None) -> list[Word]:
-        """Divide the best path into words, without learning from it. A stray phone joins the word beside it."""
+        """Divide the best path into words, without learning from it. An inserted phone joins the word beside it."""
         require_kind(_A_LATTICE, lattice, Lattice, PhoneRows)
         model, in_view = self._recognising(), saliences(referents)
         return segment(model, self._rows(lattice), model.meanings.look(in_view) if in_view and model.meanings else None)
 
     def sure_words(self, lattice: Lattice) -> list[SureWord]:
-        """Return the words that it is sure of, as it believes them to be pronounced, to teach a recogniser."""
+        """Return the words recognised with confidence, each with its unit's phones, for adapting a recogniser."""
         require_kind(_A_LATTICE, lattice, Lattice)
         return sure_words(self._recognising(), self._rows(lattice))
 
     def familiarity(self, lattice: Lattice) -> float:
-        """Return the log of the tokens that the learner remembers of a test item as a single word, smoothed."""
+        """Return the log of the smoothed number of times that the learner remembers hearing this item as one word."""
         require_kind(_A_LATTICE, lattice, Lattice)
         return math.log(remembered_tokens(self._recognising(), self._rows(lattice), self.blur, self.smoothing))
 

@@ -51,11 +51,11 @@ _TUPLES = {
     "nmf.dictionary.Table": "starts sizes rooms units masses totals",
     "nmf.updates.Rows": "offsets features values",
 }
-_TRUST = 100  # the rows that the old learner's estimates of noise count as
+_ESTIMATE_ROWS = 100  # the old learner's estimates of noise are given the weight of this many rows
 
 
 def from_version_1(tree: Any, arrays: bytes) -> Any:
-    """Return the records that today's format would hold."""
+    """Convert the tree and the arrays of a format 1 file to the records of the current format."""
     return _Reader(arrays).decode(tree)
 
 
@@ -107,6 +107,8 @@ def _upgraded(kind: str, fields: dict[str, Any]) -> Any:
             fields["settings"]["teach"] = False
         case "sparse_dictionary":
             fields = {"table": _sorted_table(fields["table"]), "totals": fields["table"].totals}
+        case "buffer":
+            fields["priorities"] = fields["lots"]
         case "voice":
             fields["balance"] = None
         case "account":
@@ -128,7 +130,7 @@ def _upgraded(kind: str, fields: dict[str, Any]) -> Any:
 
 
 def _sorted_table(old: SimpleNamespace) -> SparseTable:
-    """The old table listed each feature's units in the order in which they came."""
+    """Convert a format 1 table, which lists each feature's units in order of arrival, to a sorted one."""
     masses = np.zeros((len(old.starts), len(old.totals)))
     for feature, (start, size) in enumerate(zip(old.starts, old.sizes, strict=True)):
         masses[feature, old.units[start : start + size]] = old.masses[start : start + size]
@@ -140,16 +142,16 @@ def _units(old: SimpleNamespace) -> GrowingUnits | FixedUnits:
     names, model = list(old.table.numbers), Model(old.vowels or (), old.noise)
     model.admit(names)
     n, channel, n_rows = len(names), model.channel, float(old.channel.frequencies.sum())
-    channel.frequencies[:n], channel.likeness[:n, :n] = old.channel.frequencies, old.channel.rivalry
+    channel.frequencies[:n], channel.confusion_counts[:n, :n] = old.channel.frequencies, old.channel.rivalry
     model.spelling.neighbours[:n, :n] = old.phonotactics.neighbours
-    channel.state["rows"] = trust = min(n_rows, _TRUST)
-    channel.state["doubt"] = trust * old.channel.doubt
+    channel.state["rows"] = weight = min(n_rows, _ESTIMATE_ROWS)
+    channel.state["uncertainty"] = weight * old.channel.doubt
     if old.n_units != "auto":
         model.update()
         return FixedUnits(model, build(old.units.nmf), old.window, old.max_gap)
     # The old estimate of errors included a first guess of 5 in 50 phones.
     errors = max(old.channel.missing - 5 / (n_rows + 50), 0)
-    model.junctions.state["slips"], model.junctions.state["decoys"] = trust * errors, trust
+    model.junctions.state["isolated_errors"], model.junctions.state["simulated_errors"] = weight * errors, weight
     units = GrowingUnits(model, build(old.memory), old.max_units)
     units.n_rows = units.faded_at = units.reviewed_at = round(n_rows)
     remembered = [(episode.slots, episode.seconds) for episode in old.units.buffer.fields["episodes"]]
@@ -157,7 +159,7 @@ def _units(old: SimpleNamespace) -> GrowingUnits | FixedUnits:
         remembered.append((old.units.waiting[0], old.units.waiting[1] * len(old.units.waiting[0].heard)))
     # The recogniser's longer phones now take several rows, which units must be ready for.
     durations = np.concatenate([[0.0], *(np.diff(slots.spans).ravel() for slots, _ in remembered)])
-    channel.state["continuations"] = trust * (1 - 1 / rows_for(durations).mean()) * (old.channel.doubt > 0.01)
+    channel.state["continuations"] = weight * (1 - 1 / rows_for(durations).mean()) * (old.channel.doubt > 0.01)
     for slots, seconds in remembered:
         _remember(units, slots, seconds, names)
     model.update()
@@ -177,9 +179,10 @@ def _remember(units: GrowingUnits, slots: SimpleNamespace, seconds: float, names
 
 
 def _add_units(model: Model, old: SimpleNamespace, names: list[str], recent_share: float) -> None:
-    """Each unit keeps its number, its phones, its tokens and their gain, and whether it is reported.
+    """Add the old units, each with its number, phones, tokens and gain, and whether it is reported.
 
-    The old columns held pairs of phones without their places. A variant goes where both its neighbours' pairs put it.
+    Format 1 columns hold pairs of phones without their positions. A variant phone is put at each position where it
+    forms known pairs with the phones on both sides.
     """
     for number in np.flatnonzero((old.spellings.lengths > 0) & (old.tokens > 0)).tolist():
         letters, tokens = old.spellings.letters[number, : old.spellings.lengths[number]], float(old.tokens[number])

@@ -1,4 +1,4 @@
-"""Audio in, phone lattices out."""
+"""The streaming phone recogniser, which turns audio into phone lattices."""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
@@ -26,14 +26,14 @@ _AUDIO = "samples, or the recording that streamunits.audio.read(path) returns"
 
 
 @dataclass
-class _Intake:
-    """All that belongs to one recording while it is heard."""
+class _RecordingState:
+    """The resampling, cutting and speaker state of one recording that is being decoded."""
 
     resampler: Resampler
     speaker: str | None
     cutter: Cutter = field(default_factory=Cutter)
     voice: Voice | None = None
-    music: bool = False  # whether the last piece was
+    music: bool = False  # whether the last piece was classified as music
     polarity: Polarity = field(default_factory=Polarity)
 
     def cut(self, samples: Array) -> list[Piece]:
@@ -56,7 +56,10 @@ class _Intake:
 
 
 def is_taught(model: str | PathLike[str], asked: bool | None = None) -> bool:
-    """Return what was `asked`, or else the model's default. Naive ears follow their own labels, and gain nothing."""
+    """Return whether the learner's words supervise adaptation: as `asked`, or else by the model's default.
+
+    The default is yes for all but the naive model, which gains nothing from that supervision.
+    """
     return model != NAIVE if asked is None else asked
 
 
@@ -70,9 +73,9 @@ class Recognizer:
     A `teacher`, such as a `Learner`, is shown each lattice just after it is decoded. The recogniser then adapts to the
     words that the teacher is sure of, in place of its own best path.
 
-    With `stress`, each lattice also has the syllables that stand out by their duration, loudness and pitch.
+    With `stress`, each lattice has stress marks on the syllables that are prominent in duration, loudness and pitch.
 
-    Music gives no lattices. Set `on_music` to be told the seconds at which each stretch of it begins.
+    Music gives no lattices. Set `on_music` to a function to receive the start, in seconds, of each stretch of music.
     """
 
     def __init__(
@@ -114,48 +117,48 @@ class Recognizer:
         require_kind(_AUDIO, audio, Iterable)
         if isinstance(audio, Recording) and rate != RATE:
             raise InputError(f"{audio.path}: what is read from a file needs no rate, since it is resampled")
-        intake = _Intake(Resampler(rate), speaker)
+        recording = _RecordingState(Resampler(rate), speaker)
         for chunk in [audio] if isinstance(audio, np.ndarray) else audio:
-            yield from self._hear(intake.cut(chunk), intake)
-        yield from self._hear(intake.flush(), intake)
+            yield from self._decode_pieces(recording.cut(chunk), recording)
+        yield from self._decode_pieces(recording.flush(), recording)
 
     def start(self, rate: int = RATE, speaker: str | None = None) -> None:
         """Begin a recording that will arrive through `push`."""
-        self._intake = _Intake(Resampler(rate), speaker)
+        self._recording = _RecordingState(Resampler(rate), speaker)
 
     def push(self, samples: Array) -> list[Lattice]:
-        """Take the next samples, (samples,) or (samples, channels), and return the pieces that they finish."""
+        """Take the next samples, (samples,) or (samples, channels), and return the lattices of finished pieces."""
         return list(self.push_lazily(samples))
 
     def push_lazily(self, samples: Array) -> Iterator[Lattice]:
-        """The same, decoding each piece only when it is asked for, after the teacher has learned from the last."""
-        return self._hear(self._intake.cut(samples), self._intake)
+        """Like `push`, but decode each piece on demand, so that the teacher can first learn from the one before."""
+        return self._decode_pieces(self._recording.cut(samples), self._recording)
 
     def finish(self) -> list[Lattice]:
-        """End the recording, and return its last pieces."""
-        lattices = list(self._hear(self._intake.flush(), self._intake))
-        self.start(self._intake.resampler.rate, self._intake.speaker)
+        """End the recording, and return the lattices of its last pieces."""
+        lattices = list(self._decode_pieces(self._recording.flush(), self._recording))
+        self.start(self._recording.resampler.rate, self._recording.speaker)
         return lattices
 
     def state(self) -> dict[str, Any]:
-        """Return all that listening has changed, for `restore` on a recogniser with the same model."""
+        """Return the adaptation state and buffered audio, for `restore` on a recogniser with the same model."""
         return self._decoder.state() | {
-            "speaking": self._intake.voice is not None,
-            "speaker": self._intake.speaker,
-            "resampler": self._intake.resampler,
-            "cutter": self._intake.cutter,
-            "music": self._intake.music,
+            "speaking": self._recording.voice is not None,
+            "speaker": self._recording.speaker,
+            "resampler": self._recording.resampler,
+            "cutter": self._recording.cutter,
+            "music": self._recording.music,
         }
 
     def restore(self, state: dict[str, Any]) -> None:
-        """Go on from what `state` returned."""
+        """Resume from a value that `state` returned."""
         with one_blas_thread():
             self._decoder.restore(state)
         voice = self._decoder.voices.latest() if state["speaking"] else None
-        self._intake = _Intake(state["resampler"], state["speaker"], state["cutter"], voice, state["music"])
+        self._recording = _RecordingState(state["resampler"], state["speaker"], state["cutter"], voice, state["music"])
 
     def warm_up(self) -> None:
-        """Load the kernels now, by way of another recogniser, so that the first piece does not wait for them."""
+        """Load the compiled kernels by running a throwaway decoder, so that the first piece is not delayed."""
         seconds = np.arange(8 * RATE) / RATE
         buzz = (120 * seconds % 1 - 0.5) * (1.1 + np.sin(20 * seconds)) + np.sin(4000 * seconds) * (seconds % 0.5)
         decoder = type(self._decoder)(self.model)
@@ -164,14 +167,14 @@ class Recognizer:
                 is_music(piece, True)
                 decoder.decode(piece, None, None, None)
 
-    def _hear(self, pieces: list[Piece], intake: _Intake) -> Iterator[Lattice]:
+    def _decode_pieces(self, pieces: list[Piece], recording: _RecordingState) -> Iterator[Lattice]:
         for piece in pieces:
             with one_blas_thread():
-                after_music, intake.music = intake.music, is_music(piece, intake.music)
-                if intake.music:
+                after_music, recording.music = recording.music, is_music(piece, recording.music)
+                if recording.music:
                     if self.on_music and not after_music:
                         self.on_music(piece.start_seconds)
                     continue
-                lattice, intake.voice = self._decoder.decode(piece, intake.speaker, intake.voice, self.teacher)
+                lattice, recording.voice = self._decoder.decode(piece, recording.speaker, recording.voice, self.teacher)
             if lattice.best_path():
                 yield with_heard_stress(lattice, piece.samples, piece.start_seconds) if self.stress else lattice

@@ -1,4 +1,4 @@
-"""The things in view during an utterance."""
+"""Validate and normalise referents: the things in view during an utterance."""
 
 import math
 from collections.abc import Iterable, Mapping

@@ -23,7 +23,7 @@ from streamunits.kernels import Array
 FORMAT_VERSION = 2
 # A file is refused if it unpacks to more than both of these.
 LARGEST_UNPACKED, MOST_EXPANSION = 256_000_000, 100  # bytes; times its own size
-_LEAST_SPARSE = 4096  # bytes; a larger array is saved without its rows of zeros
+_LEAST_SPARSE = 4096  # bytes; an array of this size is saved without its rows of zeros, if over a tenth are
 
 Class = TypeVar("Class", bound=type)
 
@@ -48,9 +48,10 @@ _BY_CLASS: dict[type, Schema] = {}
 
 
 def saved(name: str, fields: str = "", /, **renamed: str) -> Callable[[Class], Class]:
-    """Declare a class's record. `fields` are attributes of the same names; `renamed` gives `field="attribute"`.
+    """Return a class decorator that declares the record under which instances are saved.
 
-    Whatever else the class holds needs a default in the class itself.
+    `fields` lists the attributes that are saved under their own names, and `renamed` gives the others as
+    `field="attribute"`. Loading runs no constructor, so any attribute that is not saved needs a default on the class.
     """
 
     def declare(kind: Class) -> Class:
@@ -61,7 +62,7 @@ def saved(name: str, fields: str = "", /, **renamed: str) -> Callable[[Class], C
 
 
 def save(value: Any, path: str | PathLike[str], compress: bool = True) -> None:
-    """Write a value. Any earlier file stays whole until this one is."""
+    """Write a value to a file. An existing file is replaced only once the new one is complete."""
     writer = _Writer()
     tree = {"format_version": FORMAT_VERSION, "value": writer.encode(value)}
     tree["layouts"] = [layout.descr for layout in writer.layouts]

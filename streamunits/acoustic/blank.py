@@ -1,4 +1,4 @@
-"""The shape of a model that is to discover its own phones. Nothing in it was learned from any speech."""
+"""The untrained model from which phone discovery starts. None of its parameters was learned from speech."""
 
 from dataclasses import replace
 
@@ -17,11 +17,14 @@ N_UNITS = 24
 STATES_PER_UNIT = 4
 
 _ACOUSTIC_SCALE, _LANGUAGE_SCALE, _SELF_LOOP = 0.025, 0.1, 0.6
-_VOICE_SPREAD = 0.04
+_VOICE_PRIOR_VARIANCE = 0.04
 
 
 def blank_model(n_units: int = N_UNITS) -> AcousticModel:
-    """Return a model whose units, `u1` to `uN`, all sound alike. Each has its own states, in order, after silence's."""
+    """Return a model whose phone-like units, `u1` to `uN`, all have the same Gaussians.
+
+    Each unit has `STATES_PER_UNIT` consecutive, context-independent states. Those of silence come first.
+    """
     phones = (SILENCE, *(f"u{number}" for number in range(1, n_units + 1)), FILLER)
     n_states, size, middle = STATES_PER_UNIT * len(phones), 3 * N_CEPSTRA, STATES_PER_UNIT // 2
     untied = Topology(
@@ -49,11 +52,14 @@ def blank_model(n_units: int = N_UNITS) -> AcousticModel:
 
 
 def _voice_prior() -> tuple[Array, Array]:
-    """A longer vocal tract mixes each cepstrum with its neighbours, and does the same to their derivatives."""
+    """Return hand-designed basis matrices for CMLLR transforms, and the prior variance of each one's weight.
+
+    A change in vocal tract length mixes each cepstrum with its neighbours, and does the same to their derivatives.
+    """
     directions, spreads = [], []
     for row, column in np.ndindex(N_CEPSTRA, N_CEPSTRA + 1):
         one = np.zeros((N_CEPSTRA, N_CEPSTRA + 1))
         one[row, column] = 1
         directions.append(np.column_stack([np.kron(np.eye(3), one[:, :-1]) / 3, np.kron([1, 0, 0], one[:, -1])]))
-        spreads.append(_VOICE_SPREAD * (np.exp(-abs(row - column) / 2) if column < N_CEPSTRA else 0.3))
+        spreads.append(_VOICE_PRIOR_VARIANCE * (np.exp(-abs(row - column) / 2) if column < N_CEPSTRA else 0.3))
     return np.array(directions, np.float32), np.array(spreads)

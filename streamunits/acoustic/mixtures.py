@@ -12,7 +12,10 @@ from streamunits.kernels import Array
 
 @dataclass(frozen=True)
 class Mixtures:
-    """One mixture for each state. State s owns the components `offsets[s]:offsets[s + 1]`."""
+    """One Gaussian mixture for each HMM state. State s owns the components `offsets[s]:offsets[s + 1]`.
+
+    `log_weights` has the shape (components,) and `means` has the shape (components, d).
+    """
 
     offsets: Array
     log_weights: Array
@@ -21,6 +24,7 @@ class Mixtures:
 
     @property
     def n_states(self) -> int:
+        """The number of states, and so of mixtures."""
         return len(self.offsets) - 1
 
     @cached_property
@@ -30,10 +34,13 @@ class Mixtures:
 
     @cached_property
     def scorer(self) -> Scorer:
-        pulled = self.precision.times(self.means)
+        """The same mixtures in the linear form that computes log-likelihoods."""
+        precision_times_means = self.precision.times(self.means)
         log_normaliser = self.precision.log_determinants() - self.means.shape[1] * np.log(2 * np.pi)
-        constant = self.log_weights + (log_normaliser - (pulled * self.means).sum(axis=1)) / 2
-        linear_form = np.column_stack([-self.precision.coefficients / 2, pulled, constant]).astype(np.float32)
+        constant = self.log_weights + (log_normaliser - (precision_times_means * self.means).sum(axis=1)) / 2
+        linear_form = np.column_stack([-self.precision.coefficients / 2, precision_times_means, constant]).astype(
+            np.float32
+        )
         return Scorer(self.offsets, linear_form, self.precision)
 
     def select(self, components: Array) -> "Mixtures":

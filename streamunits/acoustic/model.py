@@ -23,18 +23,18 @@ FORMAT_VERSION = 2  # version 1 has no `step` among the settings of its front en
 
 @dataclass(frozen=True)
 class AcousticModel:
-    """Everything that the recogniser knows. It holds no words."""
+    """A GMM-HMM phone model, with its front end, decoding scales and adaptation prior. It holds no words."""
 
     front_end: FrontEnd
-    typical: Normaliser  # where normalisation starts from
+    typical: Normaliser  # the feature mean and variance from which each new speaker's normalisation starts
     projection: Array  # from spliced frames to the d features
     topology: Topology
     mixtures: Mixtures
     variance_floor: Array  # (d, d)
     acoustic_scale: float
-    language_scale: float  # of the phone unigram
-    voice_directions: Array  # (directions, d, d + 1): how the training voices' CMLLR transforms vary
-    voice_spreads: Array  # the prior variance along each of those
+    language_scale: float  # the weight of the phone unigram's log probabilities
+    voice_directions: Array  # (directions, d, d + 1): the basis of the speakers' CMLLR transforms
+    voice_spreads: Array  # (directions,): the prior variance of the weight of each basis matrix
 
     def features(self, analysis: Array, normaliser: Normaliser) -> Array:
         """Turn the front end's analysis of a piece into (frames, d) features."""
@@ -44,7 +44,7 @@ class AcousticModel:
         return spliced @ self.projection
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write a NumPy archive that loads without pickle. An existing file stays whole until this one is."""
+        """Write a NumPy archive that loads without pickle. An existing file is replaced atomically."""
         topology, mixtures = self.topology, self.mixtures
         with replacing(Path(path)) as file:
             np.savez_compressed(
@@ -80,7 +80,7 @@ class AcousticModel:
 
     @classmethod
     def digest(cls, name: str | PathLike[str]) -> str:
-        """Return what tells a model from any other: the SHA-256 of its file."""
+        """Return the model's identity: the SHA-256 of its file, or "naive" for the model that has no file."""
         return NAIVE if name == NAIVE else sha256(cls.locate(name))
 
     @classmethod

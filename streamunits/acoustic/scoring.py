@@ -4,8 +4,8 @@ With P = Σ_i λ_i S_i, a component's log-likelihood is linear in one expansion 
 
     log c N(o) = [-λ/2, Pμ, constant] · [oᵀS_i o, o, 1]
 
-so a block of frames is scored against every component by one matrix product. Its rounding costs a score some
-hundredths of a nat, which no search notices. Statistics are gathered in float32.
+so a block of frames is scored against every component by one matrix product. The product uses 16-bit integers,
+which changes a score by some hundredths of a nat, far less than the search beam. Statistics are gathered in float32.
 """
 
 from dataclasses import dataclass, replace
@@ -18,13 +18,16 @@ from streamunits.kernels import IMPOSSIBLE, Array, inlined, kernel
 from streamunits.kernels.integer_products import BLOCK, Vectors, as_panels, as_rows, multiply_block
 from streamunits.kernels.simd import LANES, load, spread, store
 
-_TILE_STATES = 16  # so many states' components stay in the processor's cache
-_NEGLIGIBLE_SHARE = 1e-3
+_TILE_STATES = 16  # states scored together, few enough that their components stay in the processor's cache
+_MIN_RESPONSIBILITY = 1e-3
 
 
 @dataclass(frozen=True)
 class Responsibilities:
-    """How each (frame, state) pair divides among the state's components, as three parallel lists."""
+    """The posterior of each mixture component, given a (frame, state) pair.
+
+    Component `components[j]` has the posterior `shares[j]` in pair `pairs[j]`. Negligible posteriors are left out.
+    """
 
     pairs: Array
     components: Array
@@ -34,7 +37,10 @@ class Responsibilities:
 
 @dataclass(frozen=True)
 class Scorer:
-    """State s owns the rows `offsets[s]:offsets[s + 1]` of `linear_form`. Only the basis of `precision` is used."""
+    """Computes state log-likelihoods from the rows [-λ/2, Pμ, constant] of `linear_form`, one for each component.
+
+    State s owns the rows `offsets[s]:offsets[s + 1]`. Only the basis of `precision` is used.
+    """
 
     offsets: Array
     linear_form: Array
@@ -42,38 +48,45 @@ class Scorer:
 
     @property
     def n_states(self) -> int:
+        """The number of states that are scored."""
         return len(self.offsets) - 1
 
     def expand(self, frames: Array) -> Array:
-        """Return the rows [oᵀS_i o, o, 1]."""
+        """Return the expansion [oᵀS_i o, o, 1] of each of the (frames, d) features, as (frames, n + d + 1)."""
         ones = np.ones((len(frames), 1), np.float32)
         return np.concatenate([self.precision.project(frames), frames, ones], axis=1, dtype=np.float32)
 
     def log_likelihoods(self, frames: Array) -> Array:
         """Score (frames, d) features against every state, giving (frames, states)."""
-        components, constants, balance = self._rounded
+        components, constants, balance = self._quantised
         expanded = self.expand(frames)[:, :-1] * balance
         panels = as_panels(as_rows(expanded.ravel(), len(balance), len(balance)))
         peaks, sums = _sum_components(components, constants, self.offsets, panels)
         return _logs_by_frame(peaks, sums, len(frames))
 
     def with_rows(self, components: Array, rows: Array) -> "Scorer":
-        """Return a scorer in which some components have other rows of `linear_form`. Only those are rounded again."""
-        scorer, (rounded, constants, balance) = replace(self, linear_form=self.linear_form.copy()), self._rounded
+        """Return a copy in which the given components have new `rows` of `linear_form`.
+
+        Only those rows are quantised again, with this scorer's column scales.
+        """
+        scorer, (rounded, constants, balance) = replace(self, linear_form=self.linear_form.copy()), self._quantised
         rounded, constants = Vectors(rounded.pairs.copy(), rounded.scales.copy()), constants.copy()
         scorer.linear_form[components], constants[components] = rows, rows[:, -1]
         if len(rows):
-            for table, new in zip(rounded, _round_weights(rows, balance), strict=True):
+            for table, new in zip(rounded, _quantise_weights(rows, balance), strict=True):
                 table[components] = new[: len(rows)]
-        vars(scorer)["_rounded"] = rounded, constants, balance
+        vars(scorer)["_quantised"] = rounded, constants, balance
         return scorer
 
     @cached_property
-    def _rounded(self) -> tuple[Vectors, Array, Array]:
-        """Every term is given weights of like size, so that none is lost to rounding."""
+    def _quantised(self) -> tuple[Vectors, Array, Array]:
+        """The weights as 16-bit integers, each component's constant, and the scale of each column.
+
+        Each column is divided by its root mean square before rounding, so that no column of small weights is lost.
+        """
         weights = self.linear_form[:, :-1]
         balance = np.sqrt(np.einsum("ct,ct->t", weights, weights) / len(weights)) + np.float32(1e-20)
-        return _round_weights(self.linear_form, balance), self.linear_form[:, -1].copy(), balance
+        return _quantise_weights(self.linear_form, balance), self.linear_form[:, -1].copy(), balance
 
     def responsibilities(self, expanded: Array, states: Array, frames: Array | None = None) -> Responsibilities:
         """Score pairs of `frames` and `states`. Without `frames`, there is one state for each frame, in order."""
@@ -81,15 +94,15 @@ class Scorer:
         return Responsibilities(*_responsibilities(expanded, frames, states, self.linear_form, self.offsets))
 
 
-def _round_weights(linear_form: Array, balance: Array) -> Vectors:
+def _quantise_weights(linear_form: Array, balance: Array) -> Vectors:
     return as_rows((linear_form[:, :-1] / balance).ravel(), len(balance), len(balance))
 
 
 @kernel
 def _logs_by_frame(peaks: Array, sums: Array, n_frames: int) -> Array:
-    """Return `peaks` + log `sums`, to 2e-5, rearranged from (panels, states, lanes) to (frames, states)."""
+    """Return `peaks` + log `sums`, to within 2e-5, rearranged from (panels, states, lanes) to (frames, states)."""
     logs, bits, n_states = peaks.ravel(), sums.ravel().view(np.int32), peaks.shape[1]
-    for i in range(len(logs)):  # a float's bits hold its binary exponent, and a fraction x for which log(1 + x) is left
+    for i in range(len(logs)):  # a float is 2^e (1 + x), so its log is e log 2 plus a polynomial for log(1 + x)
         x = np.float32(bits[i] & 0x7FFFFF) * np.float32(2**-23)
         series = np.float32(0.28947478) + x * (np.float32(-0.13606275) + x * np.float32(0.03215845))
         series = x * (np.float32(0.99949556) + x * (np.float32(-0.49190896) + x * series))
@@ -104,7 +117,7 @@ def _logs_by_frame(peaks: Array, sums: Array, n_frames: int) -> Array:
 
 @inlined
 def _exp(x: np.float32) -> np.float32:
-    """exp(x) for x ≤ 0, to 1e-4. Unlike the library call, it takes lanes too."""
+    """Approximate exp(x) for x ≤ 0, to within 1e-4. Unlike the library call, it also accepts SIMD vectors."""
     y = max(x, np.float32(-20))
     root = ((y * np.float32(1 / 6 / 16**3) + np.float32(1 / 2 / 16**2)) * y + np.float32(1 / 16)) * y + np.float32(1)
     for _ in range(4):
@@ -114,7 +127,7 @@ def _exp(x: np.float32) -> np.float32:
 
 @kernel
 def _sum_components(components: Vectors, constants: Array, offsets: Array, frames: Vectors) -> tuple[Array, Array]:
-    """Return each state's highest score, and its likelihood relative to that, as (panels, states, lanes)."""
+    """Return each state's top component score, and its sum of exp(score − top), as (panels, states, lanes)."""
     n_states, n_panels = len(offsets) - 1, len(frames.pairs)
     peaks, sums = np.empty((n_panels, n_states, LANES), np.float32), np.empty((n_panels, n_states, LANES), np.float32)
     for top in range(0, n_states, _TILE_STATES):
@@ -141,11 +154,11 @@ def _sum_components(components: Vectors, constants: Array, offsets: Array, frame
 def _responsibilities(
     expanded: Array, frames: Array, states: Array, linear_form: Array, offsets: Array
 ) -> tuple[Array, Array, Array, Array]:
-    room = 0
+    capacity = 0
     for state in states:
-        room += offsets[state + 1] - offsets[state]
-    pairs, components = np.empty(room, np.int32), np.empty(room, np.int32)
-    shares = np.empty(room, np.float32)
+        capacity += offsets[state + 1] - offsets[state]
+    pairs, components = np.empty(capacity, np.int32), np.empty(capacity, np.int32)
+    shares = np.empty(capacity, np.float32)
     used, log_likelihoods = 0, np.empty(len(states))
     for pair in range(len(states)):
         first, last = offsets[states[pair]], offsets[states[pair] + 1]
@@ -164,7 +177,7 @@ def _responsibilities(
         log_likelihoods[pair] = peak + np.log(total)
         for i in range(len(scores)):
             share = scores[i] / total
-            if share > _NEGLIGIBLE_SHARE:
+            if share > _MIN_RESPONSIBILITY:
                 pairs[used], components[used], shares[used] = pair, first + i, share
                 used += 1
     return pairs[:used], components[:used], shares[:used], log_likelihoods
@@ -172,7 +185,7 @@ def _responsibilities(
 
 @kernel
 def add_rows(target: Array, into: Array, source: Array, rows: Array, shares: Array) -> None:
-    """target[into[j]] += shares[j] · source[rows[j]]: move responsibilities to components or to frames."""
+    """Accumulate weighted rows in place: `target[into[j]] += shares[j] * source[rows[j]]` for every j."""
     for j in range(len(shares)):
         total, row, share = target[into[j]], source[rows[j]], shares[j]
         for i in range(len(row)):

@@ -11,10 +11,13 @@ from streamunits.kernels import Array, kernel
 
 @dataclass(frozen=True)
 class Statistics:
-    """What a set of frames says about each component. Statistics of two sets add with `+`."""
+    """The sufficient statistics of a set of frames, for each component. Those of two sets add with `+`.
 
-    sums: Array  # Σ γ [oᵀS_i o, o, 1]: all that the means, weights and coefficients need
-    scatter: Array | None = None  # Σ γ o oᵀ, which the basis needs
+    γ is a component's posterior at the frame o.
+    """
+
+    sums: Array  # (components, n + d + 1): Σ γ [oᵀS_i o, o, 1], enough to update means, weights and coefficients
+    scatter: Array | None = None  # (components, d, d): Σ γ o oᵀ, needed to update the basis
     log_likelihood: float = 0.0
 
     @classmethod
@@ -26,23 +29,31 @@ class Statistics:
         full: bool = False,
         weights: Array | None = None,
     ) -> "Statistics":
+        """Accumulate (frames, d) features, each aligned to one of `states` and optionally weighted.
+
+        With `full`, the scatter matrices are accumulated too. The log-likelihood is not weighted.
+        """
         # Taking one state at a time keeps its components in the processor's cache.
         order = np.argsort(states, kind="stable")
         frames = frames[order]
         expanded = mixtures.scorer.expand(frames)
-        shared = mixtures.scorer.responsibilities(expanded, states[order])
-        shares = shared.shares if weights is None else shared.shares * weights[order].astype(np.float32)[shared.pairs]
+        posteriors = mixtures.scorer.responsibilities(expanded, states[order])
+        shares = (
+            posteriors.shares
+            if weights is None
+            else posteriors.shares * weights[order].astype(np.float32)[posteriors.pairs]
+        )
         sums = np.zeros(mixtures.scorer.linear_form.shape)
-        add_rows(sums, shared.components, expanded, shared.pairs, shares)
+        add_rows(sums, posteriors.components, expanded, posteriors.pairs, shares)
         scatter = None
         if full:
             scatter = np.zeros((len(sums), frames.shape[1], frames.shape[1]))
-            add_scatter(scatter, shared.components, frames, shared.pairs, shares)
-        return cls(sums, scatter, float(shared.log_likelihoods.sum()))
+            add_scatter(scatter, posteriors.components, frames, posteriors.pairs, shares)
+        return cls(sums, scatter, float(posteriors.log_likelihoods.sum()))
 
     @classmethod
     def expected(cls, mixtures: Mixtures, full: bool = False) -> "Statistics":
-        """Return the statistics of one average frame from each component."""
+        """Return the expected statistics of one frame drawn from each component."""
         precision, means = mixtures.precision, mixtures.means
         sums = np.column_stack(
             [precision.projected_covariances() + precision.project(means), means, np.ones(len(means))]
@@ -60,12 +71,14 @@ class Statistics:
 
     @property
     def occupancy(self) -> Array:
+        """The soft count of frames of each component, Σ γ."""
         return self.sums[:, -1]
 
     def fit(self, mixtures: Mixtures, floor: Array, whole_model: bool = True) -> Mixtures:
         """Return the Gaussians that best fit these statistics, keeping the basis and the mixture weights.
 
-        Parameters that all components share are updated only if the statistics speak for the `whole_model`.
+        `floor` is the (d, d) variance floor. Parameters that all components share are updated only with `whole_model`,
+        which says that the statistics represent the whole model.
         """
         precision, size = mixtures.precision, mixtures.means.shape[1]
         averages = self.sums / self.occupancy[:, None]
@@ -81,6 +94,7 @@ class Statistics:
 
 @kernel
 def add_scatter(scatter: Array, components: Array, frames: Array, rows: Array, shares: Array) -> None:
+    """Add `shares[j]` times the outer product of `frames[rows[j]]` to `scatter[components[j]]`, for every j."""
     size = frames.shape[1]
     for j in range(len(shares)):
         frame = frames[rows[j]]

@@ -1,7 +1,7 @@
-"""Which states a string of phones passes through.
+"""The HMM topology: the tied states that a string of phones passes through.
 
 Each phone is two demiphones: its first states depend on the phone before it, and its last on the phone after.
-The way from the middle of phone a to the middle of phone b is therefore one short chain of states that depends
+The path from the middle of phone a to the middle of phone b is therefore one short chain of states that depends
 on a and b alone, inside words and across them.
 """
 
@@ -19,9 +19,9 @@ class Topology:
 
     phones: tuple[str, ...]
     states: Array
-    boundary: int  # the states before this place in a chain are a's, the rest are b's
+    boundary: int  # the states before this position in a chain belong to phone a, and the rest to phone b
     log_stay: Array  # for each tied state, the log probability of its self-loop
-    log_unigram: Array
+    log_unigram: Array  # the log probability of each phone
     step: int = 1  # the length of a frame, in units of 10 ms
 
     def without_filler(self) -> "Topology":
@@ -31,7 +31,7 @@ class Topology:
 
     @cached_property
     def log_leave(self) -> Array:
-        """For a search that charges every frame for staying, what each state's one departure adds."""
+        """Each state's log exit probability minus `log_stay`, for a search that adds `log_stay` at every frame."""
         return np.log1p(-np.exp(self.log_stay)) - self.log_stay
 
     @cached_property

@@ -1,4 +1,4 @@
-"""Adapting to a voice while listening to it."""
+"""Online, unsupervised speaker adaptation: CMLLR, MAP adaptation of the Gaussians, and VTLN."""
 
 from streamunits.adaptation.adaptive_decoder import AdaptiveDecoder
 from streamunits.adaptation.cmllr import (

@@ -1,4 +1,4 @@
-"""Notice when a stream of numbers has risen."""
+"""Change detection: notice when the mean of a stream of numbers has increased."""
 
 from dataclasses import dataclass
 
@@ -19,7 +19,7 @@ class PageHinkley:
     lowest: float = 1e300
 
     def has_risen(self, value: float) -> bool:
-        """Take the next value. After a rise the test starts afresh."""
+        """Add the next value, and return whether an increase is detected. The test restarts after a detection."""
         self.n += 1
         self.mean += (value - self.mean) / self.n
         self.excess = 0.9999 * self.excess + value - self.mean - self.tolerance

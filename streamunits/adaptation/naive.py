@@ -1,4 +1,4 @@
-"""Ears that start knowing nothing: `--model naive`. Their phone-like units grow from the stream, by online EM."""
+"""The naive model (`--model naive`), which starts untrained and learns phone-like units by online EM."""
 
 from dataclasses import replace
 from typing import Any
@@ -14,18 +14,18 @@ from streamunits.kernels import Array
 
 SEED_FRAMES = 8  # in the stretch of speech that a unit starts from
 
-_FIRST_UNITS, _FRAMES_PER_BIRTH = 8, 40
-_MISFIT = 0.7  # a new unit starts from the stretch at this quantile of bad fit; the very worst are mostly noises
-_HEAD_START = 500  # frames that are added to the stream's age, so that the first are not forgotten at once
+_FIRST_UNITS, _FRAMES_PER_NEW_UNIT = 8, 40
+_SEED_QUANTILE = 0.7  # of poor fit, at which a new unit's seed is chosen; the worst fits are mostly noise
+_AGE_OFFSET_FRAMES = 500  # frames that are added to the stream's age, so that the first are not forgotten at once
 _PRIOR_FRAMES, _PRIOR_VARIANCE = 300, 0.6
-_UNBORN, _NOT_IN_A_PAUSE = -200.0, -50.0  # nats for each frame
-_EVENNESS = 0.5  # how far the shares that each voice is held to are drawn to being equal, so that no unit dies
+_UNUSED_LOG_WEIGHT, _PAUSE_PENALTY = -200.0, -50.0  # nats for each frame
+_UNIFORM_WEIGHT = 0.5  # of the uniform distribution in the target frequencies, so that every unit stays in use
 
 
 class GrowingGaussians:
     """One Gaussian for each state, fitted to all the frames that it has been given.
 
-    All share their variances. With its own, a unit would narrow until it fitted only one voice.
+    All states share one diagonal covariance. With its own variances, a unit would narrow until it fitted only one voice.
     """
 
     def __init__(self, model: AcousticModel) -> None:
@@ -33,18 +33,22 @@ class GrowingGaussians:
         self.restore((np.zeros((n_states, size + 1)), np.zeros(size + 1), 0, 0))
 
     def state(self) -> tuple[Any, ...]:
-        """Return the sums of [o, 1] for each state and of [(o − μ)², 1], the units with silence, and the frames."""
+        """Return the sufficient statistics and the counters, for `restore`.
+
+        They are each state's sum of [o, 1], the pooled sum of [(o − μ)², 1], the number of units started (including
+        silence), and the number of frames seen.
+        """
         return self._sums, self._scatter, self.n_born, self._n_frames
 
     def restore(self, state: tuple[Any, ...]) -> None:
-        """Go on from what `state` returned."""
+        """Resume from a value that `state` returned."""
         self._sums, self._scatter, self.n_born, self._n_frames = state
         self._fit()
 
     def grow(self, frames: Array) -> None:
-        """Start any units that are due, from stretches of a piece that the present ones explain badly."""
-        room = len(self._sums) // STATES_PER_UNIT - 1
-        due = min(room, _FIRST_UNITS + (self._n_frames + len(frames)) // _FRAMES_PER_BIRTH)
+        """Start any new units that are due, each from a stretch of `frames` that the present units fit badly."""
+        max_units = len(self._sums) // STATES_PER_UNIT - 1
+        due = min(max_units, _FIRST_UNITS + (self._n_frames + len(frames)) // _FRAMES_PER_NEW_UNIT)
         if self.n_born >= due:
             return
         taken, window = pauses(frames), np.ones(SEED_FRAMES)
@@ -54,13 +58,16 @@ class GrowingGaussians:
             if not len(starts := np.flatnonzero(np.convolve(taken, window, "valid") == 0)):
                 return
             fits = np.convolve(self.scorer.log_likelihoods(frames).max(axis=1), window, "valid")[starts]
-            start = starts[np.argsort(-fits, kind="stable")[int(_MISFIT * len(fits))]]
+            start = starts[np.argsort(-fits, kind="stable")[int(_SEED_QUANTILE * len(fits))]]
             taken[start : start + SEED_FRAMES] = True
             self._start_unit(frames[start : start + SEED_FRAMES])
 
     def hear(self, frames: Array, states: Array, weights: Array) -> None:
-        """Take aligned frames, all at full weight. Frame s weighs s / t at frame t, so the units move ever less."""
-        kept = (self._n_frames + _HEAD_START) / (self._n_frames + _HEAD_START + len(frames))
+        """Accumulate aligned frames, ignoring `weights`, and re-estimate the Gaussians.
+
+        At time t, the frame from time s has a weight of about s / t, so the learning rate falls as the stream goes on.
+        """
+        kept = (self._n_frames + _AGE_OFFSET_FRAMES) / (self._n_frames + _AGE_OFFSET_FRAMES + len(frames))
         deviations = (frames - self.mixtures.means[states])[states >= STATES_PER_UNIT]
         self._scatter = kept * self._scatter + np.append(np.square(deviations).sum(axis=0), len(deviations))
         self._sums, self._n_frames = kept * self._sums, self._n_frames + len(frames)
@@ -77,20 +84,21 @@ class GrowingGaussians:
     def _fit(self) -> None:
         means, states = self._sums[:, :-1] / (self._sums[:, -1:] + 1e-6), np.arange(len(self._sums) + 1)
         variances = (self._scatter[:-1] + _PRIOR_FRAMES * _PRIOR_VARIANCE) / (self._scatter[-1] + _PRIOR_FRAMES)
-        log_weights = np.where(states[:-1] < STATES_PER_UNIT * max(self.n_born, 1), 0, _UNBORN)
+        log_weights = np.where(states[:-1] < STATES_PER_UNIT * max(self.n_born, 1), 0, _UNUSED_LOG_WEIGHT)
         self.mixtures = Mixtures(states, log_weights, means, STC.from_variances(np.tile(variances, (len(means), 1))))
         self.scorer = self.mixtures.scorer
 
 
 def silent_in_pauses(scores: Array, frames: Array) -> Array:
-    """Return a blank model's scores with all but silence ruled out in the pauses."""
-    return scores + np.float32(_NOT_IN_A_PAUSE) * np.outer(
-        pauses(frames), np.arange(scores.shape[1]) >= STATES_PER_UNIT
-    )
+    """Return a blank model's (frames, states) scores with every state but those of silence penalised in pauses."""
+    return scores + np.float32(_PAUSE_PENALTY) * np.outer(pauses(frames), np.arange(scores.shape[1]) >= STATES_PER_UNIT)
 
 
 class NaiveDecoder(AdaptiveDecoder):
-    """Its Gaussians label their own frames, having no trained ones to go by. `model` must be blank."""
+    """The adaptive decoder of the naive model. `model` must come from `blank_model`.
+
+    There are no trained Gaussians, so the first pass uses those that are being learned.
+    """
 
     def __init__(self, model: AcousticModel) -> None:
         self._growing = GrowingGaussians(model)
@@ -101,6 +109,6 @@ class NaiveDecoder(AdaptiveDecoder):
         self.model = replace(self.model, mixtures=self._growing.mixtures)
         return silent_in_pauses(self._growing.scorer.log_likelihoods(adapted), adapted)
 
-    def _expected_shares(self, everyones: Array) -> Array:
-        born = np.arange(len(everyones)) < self._growing.n_born - 1
-        return born * ((1 - _EVENNESS) * everyones + _EVENNESS / max(born.sum(), 1))
+    def _expected_shares(self, pooled_shares: Array) -> Array:
+        started = np.arange(len(pooled_shares)) < self._growing.n_born - 1
+        return started * ((1 - _UNIFORM_WEIGHT) * pooled_shares + _UNIFORM_WEIGHT / max(started.sum(), 1))

@@ -1,4 +1,4 @@
-"""Keep track of who is speaking."""
+"""Speaker tracking: a store of voices, and the detection of speaker changes when there are no speaker ids."""
 
 from streamunits.acoustic import AcousticModel
 from streamunits.adaptation.cmllr import TransformStatistics
@@ -9,25 +9,25 @@ from streamunits.state import saved
 MOST_VOICES = 100
 
 _MOST_CANDIDATES = 8  # the unnamed voices, most recent first, that a change of voice may be a return to
-_LEAST_FRAMES = 20  # a piece with less speech says nothing of who spoke
-_DRIFT = 1.0
+_LEAST_FRAMES = 20  # a piece with less speech is attributed to the current speaker
+_CHANGE_THRESHOLD = 1.0
 
 
 @saved("voices", "pooled n_changes", store="_store", unnamed="_unnamed", detector="_detector")
 class Voices:
-    """A bounded store of voices, and one pooled voice that stands for everybody.
+    """A bounded store of voices, and one pooled voice that accumulates the statistics of all speakers.
 
-    The pooled voice starts off each newcomer, who probably shares a room and a microphone with the rest. With no
-    speaker ids, a drift detector watches how badly the current voice's transform fits each new piece. When that
-    rises, the speaker has changed, perhaps back to one in the store.
+    Each new voice is initialised from the pooled one, since it probably shares a room and a microphone with the rest.
+    With no speaker ids, a change detector follows how badly the current voice's transform fits each new piece. An
+    increase is taken as a change of speaker, either to a new voice or back to one in the store.
     """
 
     def __init__(self, model: AcousticModel) -> None:
         self.pooled = Voice.unheard(model)
-        self.n_changes = 0  # noticed without being told
-        self._store: dict[str | int, Voice] = {}  # the one heard longest ago first
-        self._unnamed = 0
-        self._detector = PageHinkley(least_values=3, tolerance=0.15, threshold=_DRIFT)
+        self.n_changes = 0  # the speaker changes detected without ids
+        self._store: dict[str | int, Voice] = {}  # in order of last use, oldest first
+        self._unnamed = 0  # the key of the current voice that has no speaker id
+        self._detector = PageHinkley(least_values=3, tolerance=0.15, threshold=_CHANGE_THRESHOLD)
 
     def __len__(self) -> int:
         return len(self._store)
@@ -55,7 +55,7 @@ class Voices:
         self.n_changes += 1
         self.pooled.amounts = self.pooled.estimate(model)
         others = [key for key in self._store if isinstance(key, int) and key != self._unnamed]
-        # A newcomer would start from the pooled voice, so a known one has to do better than that.
+        # A new voice would start from the pooled voice, so a stored voice is chosen only if it fits better.
         misfits = {self.n_changes: self.pooled.misfit(heard, model)}
         misfits |= {key: self._store[key].misfit(heard, model) for key in others[-_MOST_CANDIDATES:]}
         for key in others[:-_MOST_CANDIDATES]:  # no later change can return to these

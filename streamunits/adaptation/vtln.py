@@ -9,7 +9,7 @@ from streamunits.kernels import Array
 def warp_scores(model: AcousticModel, samples: Array, states: Array, weights: Array) -> Array:
     """Return the weighted log-likelihood of aligned speech under each of the front end's warps.
 
-    Each warp is normalised afresh, which roughly evens out what warping does to the spread of the features.
+    The features are normalised separately for each warp, which approximately compensates for the warp's Jacobian.
     """
     scores = []
     for warp in model.front_end.warps:

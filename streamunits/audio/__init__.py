@@ -1,4 +1,4 @@
-"""Sound in: files, resampling and cutting into pieces."""
+"""Audio input: reading files, resampling, and cutting a stream at its pauses into pieces (speech segments)."""
 
 from streamunits.audio.cutter import Cutter, Piece
 from streamunits.audio.files import Recording, read

@@ -4,8 +4,8 @@ import numpy as np
 
 from streamunits.kernels import Array
 
-_OPPOSED = -0.7  # a channel whose correlation with the loudest is under this is inverted
-_LEAST_SAMPLES = 1000  # fewer may be opposed by chance
+_INVERTED_CORRELATION = -0.7  # a channel whose correlation with the loudest is under this is inverted
+_LEAST_SAMPLES = 1000  # with fewer, channels may be negatively correlated by chance
 
 
 class Polarity:
@@ -16,7 +16,7 @@ class Polarity:
         self._n_samples = 0
 
     def observe(self, block: Array) -> None:
-        """Add a block to the evidence."""
+        """Add a (samples, channels) block to the channels' covariance statistics."""
         if block.shape[1] != len(self._scatter):
             self._scatter, self._n_samples = np.zeros((block.shape[1], block.shape[1])), 0
         if block.shape[1] > 1 and len(block) and np.isfinite(block).all():
@@ -26,14 +26,17 @@ class Polarity:
             self._n_samples += len(block)
 
     def inverted(self) -> tuple[int, ...]:
-        """Return the channels that oppose the loudest, or else the others, so that the first is never inverted."""
+        """Return the channels whose sign must be changed to agree with channel 0.
+
+        Channels are divided into two groups by whether they correlate strongly and negatively with the loudest.
+        """
         energies = self._scatter.diagonal()
         loudest = energies.argmax()
-        opposed = self._scatter[loudest] < _OPPOSED * np.sqrt(energies * energies[loudest])
+        opposed = self._scatter[loudest] < _INVERTED_CORRELATION * np.sqrt(energies * energies[loudest])
         return tuple(np.flatnonzero(opposed != opposed[0]).tolist()) if self._n_samples >= _LEAST_SAMPLES else ()
 
     def mix(self, block: Array) -> Array:
-        """Observe a block of a feed, and return it as mono."""
+        """Observe a block of a live stream, and return it as mono."""
         self.observe(block)
         return mono(block, self.inverted())
 

@@ -15,32 +15,33 @@ from streamunits.state import saved
 
 # Lengths in frames of 10 ms.
 _PAUSE = 35
-_HURRY_FROM = 600  # from here on, ever shorter pauses will do
+_PAUSE_SHRINKS_FROM = 600  # beyond this length of piece, the pause needed for a cut shrinks towards zero
 LONGEST_PIECE = 1500
-_SHORTEST_SOUND = 12  # less than this is a click, and waits for the speech after it
+_SHORTEST_SOUND = 12  # a shorter sound is taken as a click, and is joined to the speech after it
 _LEAD_IN = 50  # how much of a long silence is kept before the sound that ends it
 _SMOOTHING = 4
 
-_CONTRAST_DB = 5.0  # anything steadier is background
+_CONTRAST_DB = 5.0  # a stretch whose level varies less than this is background
 _RANGE_DB = 35.0  # anything this far under the piece's peak is a pause
 _DIGITAL_SILENCE_DB = -140.0
 
 
 @dataclass(frozen=True, eq=False)
 class Piece:
-    """Samples at `RATE`, and their place in the stream."""
+    """A segment of audio between two cuts: its samples at `RATE`, and the index in the stream of the first."""
 
     samples: Array
     first_sample: int
 
     @property
     def start_seconds(self) -> float:
+        """The time at which the piece starts, from the start of the stream."""
         return self.first_sample / RATE
 
 
 @saved("cutter", pending="_pending", powers="_powers", first_sample="_first_sample")
 class Cutter:
-    """Collect samples at `RATE` and hand back finished pieces. Steady background is passed over."""
+    """An energy-based endpointer, which collects samples and returns finished pieces. Steady background is dropped."""
 
     def __init__(self) -> None:
         self._pending: Array = np.zeros(0, np.float32)
@@ -48,6 +49,7 @@ class Cutter:
         self._first_sample = 0
 
     def push(self, samples: Array) -> list[Piece]:
+        """Add mono samples at `RATE`, and return the pieces that they finish."""
         self._pending = np.concatenate([self._pending, samples])
         fresh = self._pending[len(self._powers) * HOP : len(self._pending) // HOP * HOP]
         if not len(fresh):
@@ -100,7 +102,7 @@ def _frame_powers(samples: Array) -> Array:
 
 @kernel
 def _find_piece(powers: Array) -> tuple[int, int, bool]:
-    """Return the first piece's start, its end (0 while unfinished), and whether it holds sound so far."""
+    """Return the first piece's start frame, its end frame (0 while unfinished), and whether it holds sound so far."""
     levels = np.empty(len(powers))
     start, now = 0, _SMOOTHING - 1
     peak, floor = _DIGITAL_SILENCE_DB, 1e3
@@ -120,11 +122,11 @@ def _find_piece(powers: Array) -> tuple[int, int, bool]:
         if length >= LONGEST_PIECE:
             return start, now, True
         quiet = max(floor + max(0.25 * (peak - floor), 0.6 * _CONTRAST_DB), peak - _RANGE_DB)
-        patience = min(1.0, (LONGEST_PIECE - length) / (LONGEST_PIECE - _HURRY_FROM)) ** 2
+        pause_fraction = min(1.0, (LONGEST_PIECE - length) / (LONGEST_PIECE - _PAUSE_SHRINKS_FROM)) ** 2
         pause = 0
         while pause < length - _SMOOTHING and levels[now - 1 - pause] < quiet:
             pause += 1
-        if pause > (_PAUSE - _SMOOTHING) * patience:
+        if pause > (_PAUSE - _SMOOTHING) * pause_fraction:
             loud = 0
             for frame in range(start + _SMOOTHING - 1, now):
                 loud += levels[frame] >= quiet

@@ -1,4 +1,4 @@
-"""Audio that arrives as it is made: through a pipe, or from a microphone."""
+"""Live audio input, from a pipe or a microphone."""
 
 import io
 import os
@@ -28,7 +28,7 @@ _OTHER_FORMATS = (b"fLaC", b"OggS", b"FORM", b"NIST", b"RIFX", b"ID3\x03", b"ID3
 _WAIT_SECONDS = 0.1
 
 
-class _Layout(NamedTuple):
+class _PcmFormat(NamedTuple):
     rate: int
     channels: int = 1
     subtype: str = "PCM_16"
@@ -43,7 +43,7 @@ def decode(chunks: Iterator[bytes], name: str, rate: int | None) -> Iterator[Arr
     polarity = Polarity()
     for chunk in chunks:
         pending += chunk
-        if layout is None and (layout := _layout(pending, name, rate)):
+        if layout is None and (layout := _parse_header(pending, name, rate)):
             require_count(f"{name}: the sample rate", layout.rate, LOWEST_RATE, HIGHEST_RATE)
             pending, resampler, left = pending[layout.start :], Resampler(layout.rate), layout.size
         if layout is None or resampler is None:
@@ -61,14 +61,14 @@ def decode(chunks: Iterator[bytes], name: str, rate: int | None) -> Iterator[Arr
     yield resampler.flush()
 
 
-def _layout(data: bytes, name: str, rate: int | None) -> _Layout | None:
-    """Return None until enough has come to tell."""
+def _parse_header(data: bytes, name: str, rate: int | None) -> _PcmFormat | None:
+    """Return the format of a stream from its first bytes, or None if more bytes are needed."""
     if len(data) < 12:
         return None
     if data[:4] not in (b"RIFF", b"RF64") or data[8:12] != b"WAVE":
         if rate is None or data.startswith(_OTHER_FORMATS):
             raise InputError(f"{name}: not WAV; send WAV, or 16-bit mono PCM and its --rate")
-        return _Layout(rate)
+        return _PcmFormat(rate)
     place, layout = 12, None
     while place + 8 <= len(data):
         kind, size = struct.unpack_from("<4sI", data, place)
@@ -83,13 +83,16 @@ def _layout(data: bytes, name: str, rate: int | None) -> _Layout | None:
                 raise InputError(f"{name}: WAV encoding {code} with {bits} bits and {channels} channels; send PCM")
             if rate not in (None, own_rate):
                 raise InputError(f"{name}: is WAV at {own_rate} Hz, but --rate says {rate}")
-            layout = _Layout(own_rate, channels, _SUBTYPES[code, bits], channels * bits // 8)
+            layout = _PcmFormat(own_rate, channels, _SUBTYPES[code, bits], channels * bits // 8)
         place += 8 + size + size % 2
     return None
 
 
 def standard_input(rate: int | None) -> Iterator[Array]:
-    """Blocks keep coming, empty, while the pipe is idle, so that the caller can stop or save."""
+    """Return blocks of mono samples at `RATE` from standard input, which is WAV or else raw PCM at `rate`.
+
+    Empty blocks are yielded while the pipe is idle, so that the caller can stop or save.
+    """
     if os.isatty(0):
         raise InputError("standard input is a terminal; pipe audio into it")
 
@@ -102,13 +105,14 @@ def standard_input(rate: int | None) -> Iterator[Array]:
 
     chunks: queue.Queue[bytes | None] = queue.Queue(16)
     threading.Thread(target=read, args=[chunks.put], daemon=True).start()
-    return decode(_drained(chunks), "standard input", rate)
+    return decode(_read_queue(chunks), "standard input", rate)
 
 
 def microphone(rate: int | None, lost: Callable[[float, float], None] = lambda *_: None) -> Iterator[Array]:
     """Record from the system's default input, at its own rate unless told another.
 
-    Audio that the device drops becomes silence, so that later times hold. `lost` is told its start and seconds.
+    Audio that the device drops is replaced by silence, so that later times stay correct. `lost` is called with the
+    start and the duration of each such gap, in seconds.
     """
     try:
         import sounddevice
@@ -118,7 +122,7 @@ def microphone(rate: int | None, lost: Callable[[float, float], None] = lambda *
         capture = _Capture(rate := rate or round(sounddevice.query_devices(kind="input")["default_samplerate"]))
         options = {"callback": capture.take, "finished_callback": lambda: capture.chunks.put(None)}
         with sounddevice.RawInputStream(rate, rate // 50, channels=1, dtype="int16", **options):
-            for block in decode(_drained(capture.chunks), "the microphone", rate):
+            for block in decode(_read_queue(capture.chunks), "the microphone", rate):
                 while not capture.losses.empty():
                     lost(*capture.losses.get())
                 yield block
@@ -148,7 +152,7 @@ class _Capture:
         self._n_samples, self._due = self._n_samples + n_frames, now + n_frames / self._rate
 
 
-def _drained(chunks: "queue.Queue[bytes | None]") -> Iterator[bytes]:
+def _read_queue(chunks: "queue.Queue[bytes | None]") -> Iterator[bytes]:
     while True:
         try:
             chunk = chunks.get(timeout=_WAIT_SECONDS)
@@ -161,23 +165,25 @@ def _drained(chunks: "queue.Queue[bytes | None]") -> Iterator[bytes]:
 
 @dataclass(frozen=True)
 class Samples:
-    """Audio in memory, with the ways of a `Recording`."""
+    """Mono samples at `RATE` in memory, with the same interface as a `Recording`."""
 
     values: Array
 
     @property
     def seconds(self) -> float:
+        """The duration of the audio."""
         return len(self.values) / RATE
 
     def __iter__(self) -> Iterator[Array]:
         return (self.values[start : start + RATE] for start in range(0, len(self.values), RATE))
 
     def samples(self) -> Array:
+        """Return all the samples at once."""
         return self.values
 
 
 def run_command(command: str, name: str) -> Array:
-    """Return the WAV that a shell command writes. Call it only for a command that the user has said may be run."""
+    """Return the samples of the WAV that a shell command writes. Call it only for commands that the user allows."""
     ended = subprocess.run(command, shell=True, capture_output=True, stdin=subprocess.DEVNULL, check=False)
     if ended.returncode:
         complaint = ended.stderr.decode(errors="replace").strip().rpartition("\n")[2]

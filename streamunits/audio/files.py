@@ -27,7 +27,7 @@ _PROBES, _PROBE_SAMPLES = 32, 2048  # the stretches from which the polarity of c
 _OGG_FIRST_PAGE = b"OggS\0\2"
 
 
-class _Survey(NamedTuple):
+class _FileInfo(NamedTuple):
     """What must be known of a whole file before any of it is read."""
 
     rate: int
@@ -45,7 +45,7 @@ class Recording:
     file_rate: int
     first_sample: int
     n_samples: int
-    damaged_seconds: float = 0.0  # of the whole file, which could not be decoded and are given as silence
+    damaged_seconds: float = 0.0  # the part of the whole file that cannot be decoded, and is read as silence
 
     @property
     def seconds(self) -> float:
@@ -68,21 +68,21 @@ class Recording:
         return np.concatenate(list(self))
 
     def _blocks(self) -> Iterator[Array]:
-        survey = _survey(self.path, version := _version(self.path.stat()))
+        info = _file_info(self.path, version := _version(self.path.stat()))
         first, last = self.first_sample, self.first_sample + self.n_samples
-        if survey.seekable:
+        if info.seekable:
             with self.path.open("rb") as raw, soundfile.SoundFile(raw.fileno(), closefd=False) as file:
                 if first:
                     file.seek(first)
                 while len(block := file.read(min(last - first, _BLOCK_SAMPLES), "float32", always_2d=True)):
                     first += len(block)
                     with np.errstate(invalid="ignore"):
-                        block = mono(block, survey.inverted)
+                        block = mono(block, info.inverted)
                     yield block
-        elif self.n_samples == survey.n_samples:
-            yield from _decoded(self.path, survey.inverted)
+        elif self.n_samples == info.n_samples:
+            yield from _decoded(self.path, info.inverted)
         else:
-            unpacked = _unpacked(self.path, version)
+            unpacked = _decoded_to_disk(self.path, version)
             for start in range(first, last, _BLOCK_SAMPLES):
                 yield np.array(unpacked[start : min(start + _BLOCK_SAMPLES, last)])
 
@@ -90,7 +90,7 @@ class Recording:
 def read(path: str | PathLike[str], start_seconds: float = 0.0, end_seconds: float | None = None) -> Recording:
     """Open a sound file, or the sound of a video, of any format and rate.
 
-    Channels are averaged, after any whose polarity is inverted are put right.
+    Channels are averaged, after any whose polarity is inverted have their sign changed.
     Raises `InputError` if the file is missing, empty or not sound.
     """
     require_kind("the path of a sound file", path, str, PathLike)
@@ -98,7 +98,7 @@ def read(path: str | PathLike[str], start_seconds: float = 0.0, end_seconds: flo
     try:
         if not (status := path.stat()).st_size:
             raise InputError(f"{path}: the file is empty")
-        rate, length, _, _, damaged_seconds = _survey(path, _version(status))
+        rate, length, _, _, damaged_seconds = _file_info(path, _version(status))
     except (OSError, soundfile.LibsndfileError) as error:
         raise _unreadable(path, error) from error
     if length:
@@ -112,14 +112,14 @@ def read(path: str | PathLike[str], start_seconds: float = 0.0, end_seconds: flo
 
 
 def _version(status: stat_result) -> tuple[int, ...]:
-    """Return what changes when a file does, so that nothing stale is remembered of it."""
+    """Return a cache key that changes whenever the file does."""
     return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
 @lru_cache(maxsize=1024)
-def _survey(path: Path, _version: tuple[int, ...]) -> _Survey:
-    if survey := _survey_by_header(path):
-        return survey
+def _file_info(path: Path, _version: tuple[int, ...]) -> _FileInfo:
+    if info := _info_from_header(path):
+        return info
     from streamunits.audio.media import Media  # FFmpeg is slow to load, and most corpora do not need it
 
     media, polarity, length = Media(path), Polarity(), 0
@@ -128,10 +128,10 @@ def _survey(path: Path, _version: tuple[int, ...]) -> _Survey:
         length += len(block)
     if media.damaged_seconds and not length:
         raise InputError(f"{path}: not readable as audio (none of it could be decoded)")
-    return _Survey(media.rate, length, polarity.inverted(), False, media.damaged_seconds)
+    return _FileInfo(media.rate, length, polarity.inverted(), False, media.damaged_seconds)
 
 
-def _survey_by_header(path: Path) -> _Survey | None:
+def _info_from_header(path: Path) -> _FileInfo | None:
     """Return None for a file that libsndfile cannot read, or might read only part of."""
     with path.open("rb") as raw:
         with mmap.mmap(raw.fileno(), 0, access=mmap.ACCESS_READ) as data:
@@ -150,11 +150,11 @@ def _survey_by_header(path: Path) -> _Survey | None:
                 return None
             polarity = Polarity()
             if file.channels > 1 and file.seekable():
-                with suppress(soundfile.LibsndfileError):  # what comes before any damage can still be heard
+                with suppress(soundfile.LibsndfileError):  # what comes before any damage can still be read
                     for start in range(0, file.frames, max(file.frames // _PROBES, _PROBE_SAMPLES)):
                         file.seek(start)
                         polarity.observe(file.read(_PROBE_SAMPLES, "float32", always_2d=True))
-            return _Survey(file.samplerate, file.frames, polarity.inverted(), True)
+            return _FileInfo(file.samplerate, file.frames, polarity.inverted(), True)
 
 
 def _decoded(path: Path, inverted: tuple[int, ...]) -> Iterator[Array]:
@@ -164,10 +164,10 @@ def _decoded(path: Path, inverted: tuple[int, ...]) -> Iterator[Array]:
 
 
 @lru_cache(maxsize=2)
-def _unpacked(path: Path, version: tuple[int, ...]) -> Array:
+def _decoded_to_disk(path: Path, version: tuple[int, ...]) -> Array:
     """Return all the samples, held in a temporary file, so that the segments of a recording share one decoding."""
     with tempfile.TemporaryFile() as file:
-        file.writelines(block.tobytes() for block in _decoded(path, _survey(path, version).inverted))
+        file.writelines(block.tobytes() for block in _decoded(path, _file_info(path, version).inverted))
         file.flush()
         return np.memmap(file, np.float32, "r")
 

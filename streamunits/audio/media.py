@@ -14,18 +14,20 @@ from streamunits.errors import InputError
 from streamunits.kernels import Array
 
 _BLOCK_SAMPLES = 1 << 16
-# A step in the time stamps within this range is a gap in the sound. A smaller one is jitter, and a larger a new clock.
+# A step in the time stamps within this range is a gap in the sound. A smaller one is jitter, and a larger
+# one is a reset of the clock.
 _GAP_SECONDS = (0.1, 3600.0)
 # With no protocol allowed, a playlist cannot lead to other files or to the network.
 _OPENING: dict[str, Any] = {"container_options": {"protocol_whitelist": "none"}}
-if int(av.__version__.partition(".")[0]) < 19:  # these refuse tags that are not UTF-8, unless told otherwise
+if int(av.__version__.partition(".")[0]) < 19:  # these versions refuse tags that are not UTF-8, unless told otherwise
     _OPENING["metadata_errors"] = "ignore"
 
 
 class Media:
     """Iterating over it gives the first sound track as float32 blocks of (samples, channels).
 
-    Gaps and damaged packets become silence, so that times are those of a player. The attributes are set as it goes.
+    Gaps and damaged packets become silence, so that times are those of a player. Iteration sets `rate` and
+    `damaged_seconds`.
     """
 
     def __init__(self, path: Path) -> None:

@@ -14,7 +14,7 @@ HOP = 160  # samples per frame
 LOWEST_RATE, HIGHEST_RATE = 1_000, 768_000
 
 _BLOCK_SECONDS = 0.1
-_MARGIN_SAMPLES = 160  # of the lower rate; soxr's filter has died away by then
+_MARGIN_SAMPLES = 160  # at the lower of the two rates; soxr's impulse response is negligible beyond this
 
 
 @saved("resampler", "rate", block="_block", margin="_margin", pending="_pending")
@@ -35,7 +35,7 @@ class Resampler:
         self._pending: Array = np.zeros(self._margin, np.float32)
 
     def push(self, samples: Array) -> Array:
-        """Take mono float32 samples, and return as many at `RATE` as are now settled."""
+        """Take mono float32 samples, and return as many at `RATE` as later input can no longer change."""
         if self.rate == RATE:
             return samples
         self._pending = np.concatenate([self._pending, samples])
@@ -51,5 +51,5 @@ class Resampler:
 
     def flush(self) -> Array:
         """End the stream, and return its last samples."""
-        owed = (len(self._pending) - self._margin) * RATE // self.rate
-        return self.push(np.zeros(self._block + self._margin, np.float32))[:owed]
+        n_remaining = (len(self._pending) - self._margin) * RATE // self.rate
+        return self.push(np.zeros(self._block + self._margin, np.float32))[:n_remaining]

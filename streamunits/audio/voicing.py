@@ -1,4 +1,4 @@
-"""Tell a voice from clatter and hiss, by whether it has a pitch."""
+"""Voicing detection, which tells speech from clatter and hiss by whether it has a pitch."""
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -6,7 +6,7 @@ from scipy import fft
 
 from streamunits.kernels import Array
 
-# At a quarter of the sample rate, which keeps the harmonics that matter.
+# Lengths in samples at a quarter of the sample rate, which keeps the harmonics that matter.
 _WINDOW, _STEP, _FFT = 200, 80, 320
 _PITCH_LAGS = slice(8, 67)  # 500 down to 60 Hz
 _LOUD = 0.03  # of the loudest window's energy
@@ -15,7 +15,7 @@ _TAPER = np.hanning(_WINDOW).astype(np.float32)
 
 
 def quarter_rate(samples: Array) -> Array:
-    """Add up each four samples."""
+    """Downsample by four, by summing each group of four samples."""
     return samples[: len(samples) // 4 * 4].reshape(-1, 4) @ np.ones(4, samples.dtype)
 
 

@@ -1,4 +1,4 @@
-"""From familiarity to a choice between test items."""
+"""The choice rule, which turns familiarity into a probability of choosing each test item."""
 
 from dataclasses import dataclass
 
@@ -20,7 +20,7 @@ class ChoiceRule:
 
     temperature: float  # of the softmax over test items
     lapse: float  # the fraction of responses that are guesses
-    referent_temperature: float  # of the softmax over things
+    referent_temperature: float  # of the softmax over referents
 
     def __post_init__(self) -> None:
         require_choice_rule(self.temperature, self.lapse)

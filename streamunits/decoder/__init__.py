@@ -1,4 +1,4 @@
-"""Search over state scores. Nothing here knows what a Gaussian is."""
+"""Viterbi alignment and phone-lattice decoding, from (frames, states) log-likelihoods."""
 
 from streamunits.decoder.alignment import PhoneGraph, align
 from streamunits.decoder.phone_loop import PhoneLoop, frame_posteriors, node_frames

@@ -21,12 +21,16 @@ class PhoneGraph:
 
     @classmethod
     def string(cls, labels: Array) -> "PhoneGraph":
+        """Return the linear graph of one sequence of phone labels."""
         nodes = np.arange(len(labels) + 2)
         return cls(np.concatenate([[0], labels, [0]]), nodes[:-1], nodes[1:])
 
 
 def align(topology: Topology, graph: PhoneGraph, scores: Array) -> Array | None:
-    """Return each frame's context, a flat index into `topology.states`, or None if the frames are too few."""
+    """Force-align (frames, states) log-likelihoods to the best path through the graph.
+
+    Returns each frame's context, which is a flat index into `topology.states`, or None if there are too few frames.
+    """
     n_places, n_phones, _ = topology.states.shape
     pairs = graph.labels[graph.sources] * n_phones + graph.labels[graph.targets]
     contexts = np.arange(n_places)[:, None] * n_phones**2 + pairs
@@ -58,7 +62,7 @@ def _viterbi(
     best = np.full((n_places + 1, n_edges), IMPOSSIBLE)
     middles = np.full(end + 1, IMPOSSIBLE)
     moved = np.empty((n_frames, n_places, n_edges), np.bool_)
-    came_by = np.zeros((n_frames, end + 1), np.int32)
+    best_edge = np.zeros((n_frames, end + 1), np.int32)
     for edge in range(n_edges):
         if sources[edge] == 0:
             best[boundary, edge] = 0
@@ -74,7 +78,7 @@ def _viterbi(
             if sources[edge] == 0:
                 best[boundary, edge] = IMPOSSIBLE
             if best[n_places, edge] > middles[targets[edge]]:
-                middles[targets[edge]], came_by[t, targets[edge]] = best[n_places, edge], edge
+                middles[targets[edge]], best_edge[t, targets[edge]] = best[n_places, edge], edge
         for edge in range(n_edges):
             best[0, edge] = middles[sources[edge]]
     place, edge, score = boundary - 1, -1, IMPOSSIBLE / 2
@@ -87,5 +91,5 @@ def _viterbi(
         places[t], edges[t] = place, edge
         place -= moved[t, place, edge]
         if place < 0:
-            place, edge = n_places - 1, came_by[t - 1, sources[edge]]
+            place, edge = n_places - 1, best_edge[t - 1, sources[edge]]
     return places, edges

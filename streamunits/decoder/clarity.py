@@ -1,7 +1,8 @@
-"""How much the states' scores differ in a piece of speech, against how much they do for the model's own sounds.
+"""A measure of acoustic clarity, which scales the language model's weight in noisy speech.
 
-Noise and reverberation make all states score more alike. The unigram charges each phone the same as ever, so the best
-path would drop most of them. Its weight is therefore lowered in step.
+Noise and reverberation make all states score more alike, while the unigram's cost for each phone stays the same, so the
+best path would have many deletions. Clarity is the spread of a piece's state scores, relative to their spread when the
+model scores its own means.
 """
 
 import numpy as np
@@ -9,23 +10,23 @@ import numpy as np
 from streamunits.acoustic import AcousticModel
 from streamunits.kernels import Array, kernel
 
-_SAMPLE = 500  # of the model's means
-_STEP = 4  # frames
-_CLEAR = 0.85  # this quantile of their contrasts stands for clear speech
+_MAX_SAMPLED_MEANS = 500
+_SUBSAMPLING = 4  # one frame in this many is measured
+_CLEAR_QUANTILE = 0.85  # this quantile of the contrasts at the model's means represents clear speech
 
 
 class Clarity:
-    """A frame's contrast is the standard deviation of its scores. Only frames that are not silence count."""
+    """Measures clarity from each non-silent frame's contrast, the standard deviation of its state scores."""
 
     def __init__(self, model: AcousticModel) -> None:
         self._silent = model.topology.phone_of_state == 0
-        means = model.mixtures.means[:: len(model.mixtures.means) // _SAMPLE + 1].astype(np.float32)
+        means = model.mixtures.means[:: len(model.mixtures.means) // _MAX_SAMPLED_MEANS + 1].astype(np.float32)
         contrasts = self._contrasts(model.mixtures.scorer.log_likelihoods(means))
-        self._clear = float(np.quantile(contrasts, _CLEAR)) if len(contrasts) else 0.0
+        self._clear = float(np.quantile(contrasts, _CLEAR_QUANTILE)) if len(contrasts) else 0.0
 
     def of(self, scores: Array) -> float:
         """Return the clarity of (frames, states) scores, which is at most 1."""
-        contrasts = self._contrasts(scores[::_STEP])
+        contrasts = self._contrasts(scores[::_SUBSAMPLING])
         return min(float(contrasts.mean()) / self._clear, 1.0) if len(contrasts) and self._clear else 1.0
 
     def _contrasts(self, scores: Array) -> Array:

@@ -22,7 +22,11 @@ _ROUNDING_ALLOWANCE = 0.05
 
 
 class PhoneLoop:
-    """A path weighs `acoustic_scale` times its HMM log-likelihood, plus `language_scale` times its log unigram."""
+    """A phone-loop decoder that produces lattices.
+
+    A path's score is `acoustic_scale` times its HMM log-likelihood, plus `language_scale` times its log unigram
+    probability. `beam` is the lattice beam, in the units of that score.
+    """
 
     def __init__(
         self, topology: Topology, acoustic_scale: float, language_scale: float = 1.0, beam: float = _BEAM
@@ -37,9 +41,9 @@ class PhoneLoop:
         self._log_language = (language_scale * topology.log_unigram[self._opening.phones]).astype(np.float32)
 
     def decode(self, log_likelihoods: Array, start_seconds: float = 0.0, clarity: float = 1.0) -> Lattice:
-        """Search (frames, states) scores. There must be at least one frame for each state of a phone.
+        """Return the lattice of (frames, states) log-likelihoods, with times that begin at `start_seconds`.
 
-        The unigram's weight is multiplied by `clarity`.
+        There must be at least one frame for each state of a phone. The unigram's weight is multiplied by `clarity`.
         """
         n_frames, n_phones = len(log_likelihoods), len(self.topology.phones)
         scores, reversed_scores = scale_scores(log_likelihoods, self._log_stay, np.float32(self.acoustic_scale))
@@ -48,24 +52,26 @@ class PhoneLoop:
         closing_backwards, opening_backwards = (
             own._replace(states=own.states[::-1].copy()) for own in (opening, closing)
         )
-        ahead = sweep(scores, closing, opening, n_phones)
-        behind = sweep(reversed_scores, closing_backwards, opening_backwards, n_phones)
-        best = float(ahead.boundaries[-1, closing.of_pair[::n_phones]].max())
+        forward = sweep(scores, closing, opening, n_phones)
+        backward = sweep(reversed_scores, closing_backwards, opening_backwards, n_phones)
+        best = float(forward.boundaries[-1, closing.of_pair[::n_phones]].max())
 
-        times, pairs, shortfalls = find_nodes(ahead.boundaries, behind.boundaries, closing, opening, best, self.beam)
-        beam, room = self.beam, _NODES_PER_FRAME * n_frames
-        if len(times) > room:
-            beam = float(np.partition(shortfalls, room)[room])
+        times, pairs, shortfalls = find_nodes(
+            forward.boundaries, backward.boundaries, closing, opening, best, self.beam
+        )
+        beam, max_nodes = self.beam, _NODES_PER_FRAME * n_frames
+        if len(times) > max_nodes:
+            beam = float(np.partition(shortfalls, max_nodes)[max_nodes])
             times, pairs = times[shortfalls <= beam], pairs[shortfalls <= beam]
         lowest = best - beam - _ROUNDING_ALLOWANCE
 
         preceding, following = np.divmod(pairs, n_phones)
-        before = ahead.boundaries[times, closing.of_pair[pairs]].astype(float)
-        after = behind.boundaries[n_frames - times, opening.of_pair[pairs]].astype(float)
+        before = forward.boundaries[times, closing.of_pair[pairs]].astype(float)
+        after = backward.boundaries[n_frames - times, opening.of_pair[pairs]].astype(float)
         candidates = np.argsort(preceding, kind="stable")
         sources, targets, log_weights = join_halves(
-            find_halves(scores, opening, behind, times, pairs, lowest - before),
-            find_halves(reversed_scores, opening_backwards, ahead, n_frames - times, pairs, lowest - after),
+            find_halves(scores, opening, backward, times, pairs, lowest - before),
+            find_halves(reversed_scores, opening_backwards, forward, n_frames - times, pairs, lowest - after),
             before,
             after,
             following,
@@ -91,7 +97,7 @@ class PhoneLoop:
 
 
 def _demiphones(states: Array, phones: Array, log_costs: Array) -> Demiphones:
-    """Merge the pairs of phones whose half on one side is the same. Arguments end in the axes (P, P)."""
+    """Find the distinct demiphones on one side of all phone pairs. Each argument's last axes are (phones, phones)."""
     keys = np.vstack([phones.ravel(), states.reshape(len(states), -1)])
     distinct, examples, of_pair = np.unique(keys, axis=1, return_index=True, return_inverse=True)
     of_pair = of_pair.ravel()
@@ -112,6 +118,6 @@ def node_frames(lattice: Lattice, step: int = 1) -> Array:
 
 
 def frame_posteriors(lattice: Lattice, step: int = 1) -> Array:
-    """Return the probability of each phone at each such frame, (frames, phones)."""
+    """Return the posterior of each phone at each frame of `step` times 10 ms, (frames, phones)."""
     middles = step * FRAME_SECONDS * (np.arange(node_frames(lattice, step)[-1]) + 0.5)
     return lattice.posteriors_at(lattice.node_seconds[0] + middles)

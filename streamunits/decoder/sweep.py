@@ -1,4 +1,8 @@
-"""The kernels of the phone-loop search. Run backwards, the two halves of a phone change roles."""
+"""The compiled kernels of the phone-loop search.
+
+An opening demiphone is the first half of a phone, and a closing demiphone is the second. In the backward pass the two
+exchange roles. P is the number of phones.
+"""
 
 from typing import NamedTuple
 
@@ -11,27 +15,27 @@ from streamunits.kernels.simd import LANES, highest, load, spread, store
 class Demiphones(NamedTuple):
     """The distinct half phones on one side of a boundary. Tying leaves far fewer than there are pairs of phones."""
 
-    states: Array  # (places, demiphones), in the order that they are passed
+    states: Array  # (positions, demiphones): the tied states, in the order that they are visited
     phones: Array
-    log_costs: Array  # charged on entering
+    log_costs: Array  # the log weight that is added on entering the demiphone
     of_pair: Array  # the demiphone at the boundary of a and b, at index a·P + b
     pairs: Array  # the inverse: demiphone u has the pairs[offsets[u]:offsets[u + 1]]
     offsets: Array
 
 
 class Sweep(NamedTuple):
-    """The best score of the first t frames, for each t, by where the path then stands."""
+    """The Viterbi score of the first t frames, for each t, by the point in the phone loop at which the path ends."""
 
     boundaries: Array  # (frames + 1, closing demiphones): at the end of a phone
     middles: Array  # (frames + 1, P): in the middle of a phone
-    anywhere: Array  # (frames + 1,)
+    anywhere: Array  # (frames + 1,): in any state
 
 
 class Halves(NamedTuple):
     """For each node, the score from its boundary to the middle of the next phone, by time of arrival."""
 
-    first: Array
-    last: Array
+    first: Array  # each node's earliest arrival time within the beam, in frames
+    last: Array  # its latest
     origins: Array  # arriving at time t scores scores[origins[node] + t]
     scores: Array
 
@@ -40,7 +44,7 @@ class Halves(NamedTuple):
 def scale_scores(log_likelihoods: Array, log_stay: Array, scale: float) -> tuple[Array, Array]:
     """Add the self-loops and apply the acoustic scale. Return the scores in order of time, and in reverse.
 
-    Each frame's best score is taken off, which is the same for all paths and keeps float32 sums small.
+    Each frame's best score is subtracted, which is the same for all paths and keeps float32 sums small.
     """
     n_frames, n_states = log_likelihoods.shape
     scores, reverse = np.empty((n_frames, n_states), np.float32), np.empty((n_frames, n_states), np.float32)
@@ -60,7 +64,7 @@ def scale_scores(log_likelihoods: Array, log_stay: Array, scale: float) -> tuple
 
 @inlined
 def _advance(best: Array, states: Array, scores: Array, t: int, gathered: Array) -> np.float32:
-    """Take frame t in every demiphone, and return the highest score. Row 0 of `best` is the way in."""
+    """Advance every demiphone by frame t, and return the highest score. Row 0 of `best` holds the entry scores."""
     peak, width = spread(IMPOSSIBLE), best.shape[1]
     for place in range(len(states) - 1, -1, -1):
         for half in range(states.shape[1]):
@@ -83,10 +87,10 @@ def sweep(scores: Array, closing: Demiphones, opening: Demiphones, n_phones: int
     closed = np.full((len(closing.states) + 1, n_closing + -n_closing % LANES), IMPOSSIBLE, np.float32)
     opened = np.full((len(opening.states) + 1, n_opening + -n_opening % LANES), IMPOSSIBLE, np.float32)
     gathered = np.zeros(max(closed.shape[1], opened.shape[1]), np.float32)
-    # For each way into an opening demiphone, the closing one that it comes from. Silence does not follow silence.
-    feeders, ended = np.empty(len(opening.pairs), np.uint32), np.full(n_closing + 1, IMPOSSIBLE, np.float32)
+    # The closing demiphone at the source of each transition into an opening one. Silence does not follow silence.
+    predecessors, ended = np.empty(len(opening.pairs), np.uint32), np.full(n_closing + 1, IMPOSSIBLE, np.float32)
     for link, pair in enumerate(opening.pairs):
-        feeders[link] = closing.of_pair[pair] if pair else n_closing
+        predecessors[link] = closing.of_pair[pair] if pair else n_closing
     for half in range(n_closing):
         boundaries[0, half] = IMPOSSIBLE if closing.phones[half] else 0  # a piece starts as if after silence
     for t in range(n_frames):
@@ -97,7 +101,7 @@ def sweep(scores: Array, closing: Demiphones, opening: Demiphones, n_phones: int
         for half in range(n_opening):
             arriving = np.float32(IMPOSSIBLE)
             for link in range(opening.offsets[half], opening.offsets[half + 1]):
-                arriving = max(arriving, ended[feeders[link]])
+                arriving = max(arriving, ended[predecessors[link]])
             opened[0, half] = arriving + opening.log_costs[half]
         anywhere[t + 1] = max(
             _advance(closed, closing.states, scores, t, gathered), _advance(opened, opening.states, scores, t, gathered)
@@ -123,11 +127,11 @@ def find_nodes(
     slack = 1e-3 + 4e-6 * abs(best)
     lowest = np.float32(best - beam - slack)
     for t in range(n_frames + 1):
-        left, most_to_come = n_frames - t, np.float32(IMPOSSIBLE)
+        left, best_remaining = n_frames - t, np.float32(IMPOSSIBLE)
         for after in range(backward.shape[1]):
-            most_to_come = max(most_to_come, backward[left, after])
+            best_remaining = max(best_remaining, backward[left, after])
         for before in range(forward.shape[1]):
-            if forward[t, before] + most_to_come < lowest:
+            if forward[t, before] + best_remaining < lowest:
                 continue
             for link in range(closing.offsets[before], closing.offsets[before + 1]):
                 pair = closing.pairs[link]
@@ -147,9 +151,13 @@ def find_nodes(
 
 @kernel
 def find_halves(
-    scores: Array, opening: Demiphones, opposite: Sweep, times: Array, pairs: Array, needs: Array
+    scores: Array, opening: Demiphones, opposite: Sweep, times: Array, pairs: Array, thresholds: Array
 ) -> Halves:
-    """Follow each node into its next phone, for as long as the rest of the piece could still score its `needs`."""
+    """Score each node's opening demiphone for every end time at which a path could stay within the beam.
+
+    `thresholds` is the score that the rest of the piece must reach from each node. `opposite` is the sweep in the other
+    direction, which bounds that score.
+    """
     n_frames, n_nodes, n_places = len(scores), len(times), len(opening.states)
     first, last, origins = np.full(n_nodes, n_frames + 1), np.full(n_nodes, -1), np.zeros(n_nodes, np.int64)
     found, best, arrivals = [0.0], np.empty(n_places + 1), np.empty(n_frames + 1)
@@ -164,10 +172,10 @@ def find_halves(
                 peak = max(peak, best[place + 1])
             best[0] = IMPOSSIBLE
             arrivals[t] = best[-1]
-            if best[-1] + opposite.middles[n_frames - t, opening.phones[half]] >= needs[node]:
+            if best[-1] + opposite.middles[n_frames - t, opening.phones[half]] >= thresholds[node]:
                 first[node], last[node] = min(first[node], t), t
-            # Both directions may have paid for entering this demiphone.
-            if peak + opposite.anywhere[n_frames - t] - min(0.0, opening.log_costs[half]) < needs[node]:
+            # The scores of both directions may include this demiphone's entry cost.
+            if peak + opposite.anywhere[n_frames - t] - min(0.0, opening.log_costs[half]) < thresholds[node]:
                 break
         origins[node] = len(found) - first[node]
         for t in range(first[node], last[node] + 1):
@@ -187,7 +195,7 @@ def join_halves(
     n_frames: int,
     lowest: float,
 ) -> tuple[Array, Array, Array]:
-    """Return the source, target and weight of each arc on a path that reaches `lowest`.
+    """Return the source, target and weight of each arc on a path that scores at least `lowest`.
 
     `candidates[offsets[p]:offsets[p + 1]]` are the nodes at which phone p ends.
     """

@@ -1,4 +1,4 @@
-"""From a piece of sound to the frames that the acoustic model scores."""
+"""Front ends, which turn a piece of audio into the feature frames that the acoustic model scores."""
 
 from dataclasses import fields
 
@@ -15,7 +15,7 @@ _KINDS: dict[str, type[FrontEnd]] = {kind.name: kind for kind in (MFCC, PLP, Neu
 
 
 def front_end_named(name: str, **settings: object) -> FrontEnd:
-    """Settings that are None keep their defaults."""
+    """Return the front end called "mfcc", "plp" or "neural". Settings that are None keep their defaults."""
     if name not in _KINDS:
         raise InputError(f"the features must be one of {', '.join(_KINDS)}, not {name!r}")
     given = {key: value for key, value in settings.items() if value is not None}

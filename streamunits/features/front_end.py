@@ -18,37 +18,40 @@ class FrontEnd(ABC):
     step: int = field(default=1, kw_only=True)
 
     name: ClassVar[str]
-    reach: ClassVar[int]  # neighbours spliced on each side
-    acoustic: ClassVar[bool] = True  # whether the frames still carry the room and the channel
-    warps: ClassVar[tuple[float, ...]] = (1.0,)  # the frequency warps to choose among for a voice
-    n_features: ClassVar[int | None] = None  # if given, derivatives make up this many, in place of a learned projection
+    reach: ClassVar[int]  # the frames of 10 ms that are spliced on each side as context
+    acoustic: ClassVar[bool] = True  # whether the features are spectral, and so vary with the room and the channel
+    warps: ClassVar[tuple[float, ...]] = (1.0,)  # the VTLN warp factors to choose among for each speaker
+    n_features: ClassVar[int | None] = None  # if set, the feature dimension, reached with derivatives and not LDA
 
     def load(self) -> object:
-        """Fetch whatever the front end needs, so that a lack of it is reported before any audio is heard."""
+        """Load any files that the front end needs, so that a missing one is reported before audio is processed."""
         return None
 
     def pinned(self) -> Self:
-        """Return the front end as a model keeps it, with whatever identifies the files that it loads."""
+        """Return the front end as a model file stores it, with whatever identifies the files that it loads."""
         return self
 
     @abstractmethod
     def analyse(self, samples: Array, warp: float = 1.0) -> Array:
-        """Return one row for each whole 10 ms of the samples."""
+        """Return one row of unnormalised features for each whole 10 ms of the samples, under a VTLN `warp`."""
 
     def analyse_piece(self, piece: Piece, warp: float = 1.0) -> Array:
-        """The same, making use of any analysis that has already been made of the piece."""
+        """Like `analyse`, but free to reuse an analysis that has already been made of the piece."""
         return self.analyse(piece.samples, warp)
 
     @abstractmethod
     def normalise(self, analysis: Array, normaliser: Normaliser) -> Array:
-        """Return float32 frames, and let `normaliser` remember them."""
+        """Return normalised float32 frames, and update the running statistics of `normaliser` with them."""
 
     def splice(self, frames: Array) -> Array:
-        """Join each `step` frames with their neighbours. The first and last stand in for those beyond the piece."""
+        """Concatenate each group of `step` frames with `reach` frames of context on each side.
+
+        The first and last frames are repeated beyond the ends of the piece.
+        """
         return _splice(frames, self.reach, self.step) if self.reach or self.step > 1 else frames
 
     def derivatives(self, width: int, order: int) -> Array:
-        """Return the projection of spliced frames onto themselves and their first `order` derivatives."""
+        """Return the matrix that maps spliced frames to `width` static features and `order` orders of deltas."""
         filters = [np.ones(self.step) / self.step]
         for _ in range(order):
             filters.append(np.convolve(filters[-1], np.arange(-2, 3) / 10))

@@ -9,8 +9,8 @@ from streamunits.audio import HOP, RATE, Piece
 from streamunits.kernels import Array, kernel
 
 N_BANDS = 30
-# Detail this far under the level of the speech is masked. Digital silence, an empty upper band and a very quiet
-# room then all look alike.
+# An energy floor, 50 dB under the level of the speech, that is added to each band. Digital silence, an empty upper band
+# and a very quiet room then all give the same features.
 MASK = np.float32(1e-5)
 
 _WINDOW, _FFT = 400, 512
@@ -32,7 +32,7 @@ def mel_energies(samples: Array, warp: float = 1.0) -> Array:
 
 @lru_cache(maxsize=1)
 def piece_energies(piece: Piece) -> Array:
-    """Return a piece's energies with no warp. Those of the latest piece are remembered."""
+    """Return a piece's mel-band energies with no warp. The result for the latest piece is cached."""
     return mel_energies(piece.samples)
 
 

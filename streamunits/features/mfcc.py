@@ -15,16 +15,20 @@ COSINES = (
 
 
 class MFCC(FrontEnd):
+    """Thirteen mel-frequency cepstral coefficients, including c0, with running cepstral mean normalisation."""
+
     name = "mfcc"
     reach = 4
 
     def analyse(self, samples: Array, warp: float = 1.0) -> Array:
+        """Return (frames, N_BANDS) mel-band energies."""
         return mel_energies(samples, warp)
 
     def analyse_piece(self, piece: Piece, warp: float = 1.0) -> Array:
-        """Return the mel-band energies, which the test for music has usually found already."""
+        """Return the mel-band energies, which the music detector has usually cached. `warp` is ignored."""
         return piece_energies(piece)
 
     def normalise(self, analysis: Array, normaliser: Normaliser) -> Array:
+        """Turn mel-band energies into (frames, N_CEPSTRA) cepstra, normalised in level and in mean."""
         relative, weights = normaliser.level_out(analysis)
         return normaliser.centre(np.log(relative + MASK) @ COSINES, weights)

@@ -7,7 +7,7 @@ import numpy as np
 from streamunits.kernels import Array
 from streamunits.state import saved
 
-_TRUST_FRAMES = 150  # the weight of a mean that may be another voice's
+_PRIOR_FRAMES = 150  # the weight of an initial mean, which may have come from another speaker
 _MEMORY_FRAMES = 2000.0
 _SPEECH_RANGE = 10 ** (-15 / 10)  # a frame this far under the level counts half towards the mean
 _LEVEL_DROP = 10 ** (-8 / 10)  # the most that the level falls from one piece of a recording to the next
@@ -29,11 +29,14 @@ class Normaliser:
     level: float = 0.0
 
     def guess(self) -> "Normaliser":
-        """Return a starting point for a recording that may be of another voice."""
-        return Normaliser(self.mean, self.variance, _TRUST_FRAMES * bool(self.mean.any()))
+        """Return a copy whose moments count only as a weak prior, for a recording that may be of another speaker."""
+        return Normaliser(self.mean, self.variance, _PRIOR_FRAMES * bool(self.mean.any()))
 
     def level_out(self, energies: Array) -> tuple[Array, Array]:
-        """Return a piece's band energies relative to the level of its speech, and how much each frame is speech."""
+        """Return a piece's (frames, bands) energies divided by the speech level, and a weight for each frame.
+
+        The weight is near 1 for a frame at the level of speech, and near 0 in a pause.
+        """
         # Loudness is the mean of compressed bands, so that one strong hiss or hum does not set it.
         loudness = np.square(np.sqrt(energies).mean(axis=1, dtype=np.float64)) + _TINY
         own_level = float((loudness.sum() / np.sqrt(loudness).sum()) ** 2)
@@ -42,7 +45,7 @@ class Normaliser:
         return energies / np.float32(self.level), 1 / (1 + np.square(self.level * _SPEECH_RANGE / loudness))
 
     def centre(self, frames: Array, weights: Array) -> Array:
-        """Take weighted frames into the moments, and return them less the mean."""
+        """Update the running moments with weighted frames, and return the frames minus the new mean."""
         total = self.n_frames + weights.sum()
         mean = (self.n_frames * self.mean + weights @ frames) / total
         centred = frames - mean

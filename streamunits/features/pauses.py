@@ -5,7 +5,7 @@ from scipy.ndimage import binary_opening, uniform_filter1d
 
 from streamunits.kernels import Array
 
-_QUIET = 0.2  # of the way from the quietest frames to the loudest
+_QUIET = 0.2  # the threshold, as a fraction of the range from the quietest frames to the loudest
 _SHORTEST = 15  # frames; the closure of a stop is shorter
 
 

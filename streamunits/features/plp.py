@@ -13,15 +13,19 @@ _EQUAL_LOUDNESS = np.square(_SQUARES / (_SQUARES + 1.6e5)) * (_SQUARES + 1.44e6)
 
 
 class PLP(FrontEnd):
+    """Twelve perceptual linear prediction cepstra and log energy. With three derivatives they make 52 features."""
+
     name = "plp"
     reach = 6
     warps = (1.0, 0.96, 1.04, 0.92, 1.08, 0.88, 1.12, 0.84, 1.16)
     n_features = 4 * (_ORDER + 1)
 
     def analyse(self, samples: Array, warp: float = 1.0) -> Array:
+        """Return (frames, N_BANDS) mel-band energies."""
         return mel_energies(samples, warp)
 
     def normalise(self, analysis: Array, normaliser: Normaliser) -> Array:
+        """Turn mel-band energies into (frames, 13) features, normalised in level, mean and variance."""
         relative, weights = normaliser.level_out(analysis)
         loudness = np.cbrt((relative + MASK) * _EQUAL_LOUDNESS)
         autocorrelation = np.fft.irfft(np.pad(loudness, ((0, 0), (1, 1)), "edge"))[:, : _ORDER + 1]

@@ -1,4 +1,4 @@
-"""Hear which syllables are stressed, from their duration, loudness and pitch.
+"""Detect which syllables are stressed, from their duration, loudness and pitch.
 
 A syllable's nucleus is a voiced phone of the best path that is louder than its neighbours. It is stressed if it stands
 out from the nuclei on either side.
@@ -14,13 +14,13 @@ from streamunits.kernels import Array
 from streamunits.lattice import Lattice
 from streamunits.symbols import SILENCE
 
-# At a quarter of the sample rate.
+# Lengths in samples at a quarter of the sample rate.
 _WINDOW, _STEP, _PITCH_LAGS = 160, 40, slice(8, 67)  # 40 ms every 10; 500 down to 60 Hz
 _VOICED = 0.4  # the autocorrelation at the pitch's lag
-# Differences that count alike, as natural logs: half as long again, 4 dB, and 3 semitones.
+# One unit of each cue, as a natural log: a duration ratio of 1.5, 4 dB, and 3 semitones.
 _SCALES = np.array([np.log(1.5), 0.4 * np.log(10), np.log(2) / 4])
-_MOST_SCALES = 2.0  # so that a pitch that is an octave wrong does not decide
-_STRESSED = 0.75  # the sum, in those scales, by which a nucleus must exceed its neighbours
+_MAX_CUE_DIFFERENCE = 2.0  # in those units, so that an octave error in the pitch cannot dominate
+_STRESSED = 0.75  # the sum, in those units, by which a nucleus must exceed its neighbours
 
 
 def with_heard_stress(lattice: Lattice, samples: Array, start_seconds: float) -> Lattice:
@@ -41,7 +41,7 @@ def with_heard_stress(lattice: Lattice, samples: Array, start_seconds: float) ->
         pitches = [np.median(pitch[frames[place]][periodicity[frames[place]] > _VOICED]) for place in nuclei]
         cues = np.column_stack([np.log(ends - starts)[nuclei], loudness[nuclei], np.log(pitches)]) / _SCALES
         around = np.pad(cues, ((1, 1), (0, 0)), "reflect")
-        excess = (cues - (around[:-2] + around[2:]) / 2).clip(-_MOST_SCALES, _MOST_SCALES)
+        excess = (cues - (around[:-2] + around[2:]) / 2).clip(-_MAX_CUE_DIFFERENCE, _MAX_CUE_DIFFERENCE)
         stress[nuclei] = excess.sum(axis=1) > _STRESSED
     else:
         stress[nuclei] = 1

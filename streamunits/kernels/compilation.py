@@ -1,4 +1,4 @@
-"""How the hot loops are compiled and run."""
+"""The numba decorators that compile inner loops, and the limit on BLAS threads."""
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
@@ -27,7 +27,7 @@ def kernel(function: Function, fastmath: bool | set[str] = True) -> Function:
 
 
 def ordered_kernel(function: Function) -> Function:
-    """The same, keeping the arithmetic in the order written.
+    """Like `kernel`, but do not let the compiler reorder floating-point arithmetic.
 
     Kernels that call each other are otherwise rounded differently when just compiled than when loaded.
     """
@@ -35,7 +35,7 @@ def ordered_kernel(function: Function) -> Function:
 
 
 def inlined(function: Function) -> Function:
-    """The same for a part of a kernel that is too short to be worth a call."""
+    """Compile a short helper so that it is inlined into each kernel that calls it."""
     return cast(Function, numba.njit(inline="always", fastmath=True, error_model="numpy")(function))
 
 
@@ -45,5 +45,8 @@ def _thread_pools() -> ThreadpoolController:
 
 
 def one_blas_thread() -> AbstractContextManager[Any]:
-    """Keep rounding independent of the number of cores. Our products are too small to gain from more."""
+    """Return a context that limits BLAS to one thread, so that rounding does not depend on the number of cores.
+
+    The matrix products in this package are too small to gain from more threads.
+    """
     return _thread_pools().limit(limits=1, user_api="blas")

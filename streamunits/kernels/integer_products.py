@@ -1,7 +1,8 @@
 """Matrix products in 16-bit integers, which processors multiply twice as fast as float32.
 
-Each vector is scaled to a length just under 2¹⁵, so by Cauchy and Schwarz no sum can overflow. Rounding costs a product
-about 10⁻⁵ of its two vectors' lengths, and is the same on any number of threads.
+Each vector is scaled to a Euclidean norm just under 2¹⁵, so by the Cauchy–Schwarz inequality no sum overflows 32 bits.
+The quantisation error of a dot product is about 10⁻⁵ times the product of the two norms, and is the same on any number
+of threads.
 """
 
 from typing import NamedTuple
@@ -12,11 +13,11 @@ from streamunits.kernels import Array, inlined, kernel
 from streamunits.kernels.simd import LANES, add_pair_products, as_floats, load, spread, store
 
 BLOCK = 6  # the rows whose sums stay in registers
-_LENGTH = 32_600.0
+_QUANTISED_NORM = 32_600.0
 
 
 class Vectors(NamedTuple):
-    """Vector i is `scales[i]` times its integers. Empty vectors fill up the last block or panel."""
+    """Quantised vectors. Vector i is `scales[i]` times its integers. Zero vectors pad the last block or panel."""
 
     pairs: Array  # int32, each holding two of the integers
     scales: Array
@@ -24,7 +25,7 @@ class Vectors(NamedTuple):
 
 @kernel
 def as_rows(values: Array, step: int, size: int) -> Vectors:
-    """Round the vectors of this `size` that start at every `step` of a flat float32 array."""
+    """Quantise the vectors of length `size` that start at every `step` values of a flat float32 array."""
     n_rows = (len(values) - size) // step + 1
     pairs = np.empty((-(-n_rows // BLOCK) * BLOCK, (size + 1) // 2), np.int32)
     scales, integers = np.zeros(len(pairs), np.float32), pairs.view(np.int16)
@@ -32,7 +33,7 @@ def as_rows(values: Array, step: int, size: int) -> Vectors:
         source, target, squares = values[row * step : row * step + size * (row < n_rows)], integers[row], np.float32(0)
         for i in range(len(source)):
             squares += source[i] * source[i]
-        scales[row] = np.sqrt(squares) / _LENGTH + 1e-20
+        scales[row] = np.sqrt(squares) / _QUANTISED_NORM + 1e-20
         factor = np.float32(1) / scales[row]
         for i in range(len(source)):
             target[i] = np.int32(np.rint(source[i] * factor))
@@ -43,7 +44,7 @@ def as_rows(values: Array, step: int, size: int) -> Vectors:
 
 @kernel
 def as_panels(rows: Vectors) -> Vectors:
-    """Interleave the vectors, `LANES` to a panel."""
+    """Interleave the vectors in panels of `LANES`, so that one SIMD load reads the same position of all of them."""
     n_rows, width = rows.pairs.shape
     pairs = np.zeros((-(-n_rows // LANES), width, LANES), np.int32)
     scales = np.zeros(len(pairs) * LANES, np.float32)
@@ -77,7 +78,7 @@ def multiply_block(rows: Vectors, row: int, panels: Vectors, panel: int, out: Ar
 def multiply(rows: Vectors, panels: Vectors, out: Array, first: int, last: int) -> None:
     """Fill the columns of `out` that belong to the panels from `first` to `last`."""
     n_rows, step = len(rows.pairs), out.shape[1]
-    size = BLOCK * max(1, 16_000 // rows.pairs.shape[1])  # so many rows stay in the cache
+    size = BLOCK * max(1, 16_000 // rows.pairs.shape[1])  # this many rows fit in the cache
     for top in range(0, n_rows, size):
         for panel in range(first, last):
             for row in range(top, min(top + size, n_rows), BLOCK):

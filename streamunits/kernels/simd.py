@@ -1,7 +1,7 @@
-"""Sixteen 32-bit values as one, for kernels. Numba's own loops do not turn so short a run into vector instructions.
+"""SIMD vectors of sixteen 32-bit lanes, for kernels. Numba does not vectorise such short loops by itself.
 
-LLVM splits the operations up where the processor's vectors are narrower. Lanes of float32 add, subtract and multiply
-with each other and with numbers, and `max` takes them too.
+LLVM splits the operations up where the processor's vectors are narrower. Vectors of float32 support `+`, `-`, `*` and
+`max`, with each other and with scalars.
 """
 
 import operator
@@ -27,7 +27,7 @@ class _Lanes(types.Type):
         super().__init__(f"Lanes({dtype})")
 
 
-_floats, _wholes = _Lanes(types.float32), _Lanes(types.int32)
+_floats, _integers = _Lanes(types.float32), _Lanes(types.int32)
 register_model(_Lanes)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTORS[kind.dtype]))
 
 
@@ -36,7 +36,7 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     return builder.gep(data, [arguments[1]])
 
 
-def _suits(array: Any) -> bool:
+def _is_supported_array(array: Any) -> bool:
     return isinstance(array, types.Array) and array.dtype in _VECTORS and array.layout == "C"
 
 
@@ -49,33 +49,37 @@ def _splat(builder: Any, value: Any) -> Any:
 
 @intrinsic
 def load(_: Any, array: Any, start: Any) -> Any:
-    """Return the values of a contiguous array from flat index `start` on."""
+    """Return `LANES` values of a C-contiguous array, from the flat index `start`. Bounds are not checked."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         address, vector = _address(context, builder, signature, arguments), _VECTORS[array.dtype]
         return builder.load(builder.bitcast(address, vector.as_pointer()), align=4, typ=vector)
 
-    return (_Lanes(array.dtype)(array, types.intp), build) if _suits(array) else None
+    return (_Lanes(array.dtype)(array, types.intp), build) if _is_supported_array(array) else None
 
 
 @intrinsic
 def store(_: Any, array: Any, start: Any, lanes: Any) -> Any:
+    """Write a vector into a C-contiguous array, from the flat index `start`. Bounds are not checked."""
+
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         address = _address(context, builder, signature, arguments)
         builder.store(arguments[2], builder.bitcast(address, arguments[2].type.as_pointer()), align=4)
 
-    return (types.void(array, types.intp, _Lanes(array.dtype)), build) if _suits(array) else None
+    return (types.void(array, types.intp, _Lanes(array.dtype)), build) if _is_supported_array(array) else None
 
 
 @intrinsic
 def spread(_: Any, value: Any) -> Any:
-    """Return one value in every lane. Only an int32 gives lanes of int32."""
-    lanes = _wholes if value == types.int32 else _floats
+    """Broadcast a scalar to every lane. An int32 gives lanes of int32, and any other number lanes of float32."""
+    lanes = _integers if value == types.int32 else _floats
     return lanes(lanes.dtype), lambda context, builder, signature, arguments: _splat(builder, arguments[0])
 
 
 @intrinsic
 def total(_: Any, lanes: Any) -> Any:
+    """Return the sum of the lanes of a float32 vector."""
+
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         kind = ir.FunctionType(ir.FloatType(), [ir.FloatType(), arguments[0].type])
         reduce = cgutils.get_or_insert_function(builder.module, kind, f"llvm.vector.reduce.fadd.v{LANES}f32")
@@ -86,6 +90,8 @@ def total(_: Any, lanes: Any) -> Any:
 
 @intrinsic
 def highest(_: Any, lanes: Any) -> Any:
+    """Return the maximum of the lanes of a float32 vector."""
+
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         kind = ir.FunctionType(ir.FloatType(), [arguments[0].type])
         reduce = cgutils.get_or_insert_function(builder.module, kind, f"llvm.vector.reduce.fmax.v{LANES}f32")
@@ -114,18 +120,20 @@ def add_pair_products(_: Any, sums: Any, a: Any, b: Any) -> Any:
         places = (_VECTORS[types.int32](list(range(first, 2 * LANES, 2))) for first in (0, 1))
         return builder.add(arguments[0], builder.add(*(builder.shuffle_vector(products, products, p) for p in places)))
 
-    return _wholes(_wholes, _wholes, _wholes), build
+    return _integers(_integers, _integers, _integers), build
 
 
 @intrinsic
 def as_floats(_: Any, lanes: Any) -> Any:
+    """Convert a vector of int32 to float32."""
+
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.sitofp(arguments[0], _VECTORS[types.float32])
 
-    return _floats(_wholes), build
+    return _floats(_integers), build
 
 
-def _define(operation: Callable[..., Any], instruction: Callable[[Any, Any, Any], Any]) -> None:
+def _overload_operator(operation: Callable[..., Any], instruction: Callable[[Any, Any, Any], Any]) -> None:
     @intrinsic
     def apply(_: Any, a: Any, b: Any) -> Any:
         def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -136,7 +144,7 @@ def _define(operation: Callable[..., Any], instruction: Callable[[Any, Any, Any]
     overload(operation)(lambda a, b: (lambda a, b: apply(a, b)) if _floats in (a, b) else None)
 
 
-_define(operator.add, lambda builder, a, b: builder.fadd(a, b, flags=("fast",)))
-_define(operator.sub, lambda builder, a, b: builder.fsub(a, b, flags=("fast",)))
-_define(operator.mul, lambda builder, a, b: builder.fmul(a, b, flags=("fast",)))
-_define(max, lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
+_overload_operator(operator.add, lambda builder, a, b: builder.fadd(a, b, flags=("fast",)))
+_overload_operator(operator.sub, lambda builder, a, b: builder.fsub(a, b, flags=("fast",)))
+_overload_operator(operator.mul, lambda builder, a, b: builder.fmul(a, b, flags=("fast",)))
+_overload_operator(max, lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))

@@ -22,7 +22,10 @@ _cached_key = lru_cache(maxsize=1 << 15)(pair_key)
 
 
 class Counts(NamedTuple):
-    """Item `lasts[i]` came `reaches[i]` arcs after item `firsts[i]`. A reach of 0 counts one item alone."""
+    """Expected counts of items and of pairs of items.
+
+    Item `lasts[i]` came `reaches[i]` arcs after item `firsts[i]`. A reach of 0 counts one item alone.
+    """
 
     firsts: Array
     lasts: Array

@@ -67,7 +67,11 @@ class Lattice:
 
     @classmethod
     def from_slots(cls, slots: Sequence[Mapping[str, float]], seconds: Sequence[float]) -> "Lattice":
-        """Make the lattice of a row of choices, each of phones with their odds. `seconds` lie around them."""
+        """Make the lattice of a confusion network.
+
+        Each slot is one position of the network, and maps its competing phones to their odds. `seconds` has the times
+        of the slots' boundaries, so it is one longer than `slots`.
+        """
         inventory = {phone: label for label, phone in enumerate(dict.fromkeys(p for slot in slots for p in slot))}
         require_phones(inventory)
         sources = np.repeat(np.arange(len(slots), dtype=np.int32), list(map(len, slots)))
@@ -94,6 +98,7 @@ class Lattice:
 
     @property
     def seconds(self) -> float:
+        """The duration, from the first node to the last."""
         return float(self.node_seconds[-1] - self.node_seconds[0])
 
     @cached_property
@@ -126,7 +131,7 @@ class Lattice:
         return (begun - ended).reshape(shape).cumsum(axis=0)[:-1].clip(0, 1)
 
     def with_pause(self, seconds: float) -> "Lattice":
-        """Add silence at the end."""
+        """Return a copy with this much silence added at the end."""
         phones, last = tuple(dict.fromkeys([*self.phones, SILENCE])), len(self.node_seconds) - 1
         arc = np.array([last, last + 1, phones.index(SILENCE)], self.sources.dtype)
         return replace(
@@ -147,7 +152,7 @@ class Lattice:
         return replace(self, stresses=_stresses(seconds, stress))
 
     def shifted(self, seconds: float) -> "Lattice":
-        """Move it so much later."""
+        """Return a copy whose times are all later by `seconds`."""
         stresses = None if self.stresses is None else self.stresses + np.array([seconds, 0])
         return replace(self, node_seconds=self.node_seconds + seconds, stresses=stresses)
 
@@ -171,7 +176,7 @@ class Lattice:
 
 
 def _stresses(seconds: Array, stress: Sequence[int]) -> Array:
-    """Put each stress in the middle of its phone. `seconds` lie around the phones."""
+    """Put each stress in the middle of its phone. `seconds` has the times of the phones' boundaries."""
     if len(stress) != len(seconds) - 1 or not set(stress) <= {0, 1, 2}:
         raise InputError("stress needs a 0, 1 or 2 for each phone")
     return np.column_stack([(seconds[:-1] + seconds[1:]) / 2, stress])[np.flatnonzero(stress)]
@@ -191,7 +196,7 @@ def cut_transcript(
 def cut_slots(
     slots: Sequence[Mapping[str, float]], seconds: Sequence[float], stress: Sequence[int] | None = None
 ) -> list[Lattice]:
-    """Cut a row of choices after its long pauses, and wherever a piece has grown as long as a transcript's."""
+    """Cut a confusion network into lattices, after long pauses and at the length of `cut_transcript`'s pieces."""
     pieces, first = [], 0
     for end, slot in enumerate(slots, 1):
         paused = slot.get(SILENCE, 0) > 0.5 and seconds[end] - seconds[end - 1] > _PAUSE_SECONDS and end - first > 1
@@ -208,12 +213,12 @@ def _is_well_formed(
 ) -> bool:
     if not 0 < len(sources) == len(targets) == len(labels) == len(log_weights) or sources[0]:
         return False
-    sound, last = True, 0
+    valid, last = True, 0
     for arc in range(len(sources)):
-        sound &= sources[max(arc - 1, 0)] <= sources[arc] < targets[arc] and 0 <= labels[arc] < n_phones
-        sound &= np.isfinite(log_weights[arc])
+        valid &= sources[max(arc - 1, 0)] <= sources[arc] < targets[arc] and 0 <= labels[arc] < n_phones
+        valid &= np.isfinite(log_weights[arc])
         last = max(last, targets[arc])
-    return sound and last == n_nodes - 1
+    return valid and last == n_nodes - 1
 
 
 @kernel
@@ -223,6 +228,7 @@ def _log_add(a: float, b: float) -> float:
 
 @kernel
 def arc_posteriors(sources: Array, targets: Array, log_weights: Array, n_nodes: int) -> Array:
+    """Return each arc's posterior probability, by forward-backward. The arcs must be in order of source."""
     forward, backward = np.full(n_nodes, IMPOSSIBLE), np.full(n_nodes, IMPOSSIBLE)
     forward[0] = backward[-1] = 0
     for arc in range(len(sources)):

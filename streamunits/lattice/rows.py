@@ -22,7 +22,7 @@ ROW = np.dtype(
         ("start", "f8"),  # in seconds
         ("end", "f8"),
         ("posteriors", "f4", COMPETITORS),  # largest first; they sum to 1
-        ("evidence", "f4", COMPETITORS),  # the weights with which they are matched
+        ("evidence", "f4", COMPETITORS),  # the weights of those phones when the row is matched with a column
         ("phones", "i2", COMPETITORS),
         ("size", "i2"),  # how many of those are used
         ("best", "i2"),  # the best path's phone
@@ -33,14 +33,14 @@ ROW = np.dtype(
     align=True,
 )
 
-_ROW_SECONDS, _MOST_ROWS = 0.07, 16  # for one phone
-_PAUSE_SECONDS = 0.2  # a shorter silence that other paths dispute may be the closure of a stop, so it is a row
+_ROW_SECONDS, _MOST_ROWS = 0.07, 16  # the usual duration of a row, and the most rows for one phone
+_PAUSE_SECONDS = 0.2  # a shorter silence with competing phones may be the closure of a stop, so it gets a row
 _LEAST_POSTERIOR = 0.004
 
 
 @saved("phone_rows", "phones table")
 class PhoneRows(NamedTuple):
-    """All that the learner takes from a lattice. Pauses have no rows."""
+    """A lattice as a sequence of rows of phone posteriors, which is all that the learner uses. Pauses have no rows."""
 
     phones: tuple[str, ...]
     table: Array  # of `ROW`, whose numbers are indices into `phones`
@@ -48,7 +48,7 @@ class PhoneRows(NamedTuple):
     @staticmethod
     @lru_cache(maxsize=1)  # a lattice is often segmented and then learned from
     def of(lattice: Lattice) -> "PhoneRows":
-        """Lay a lattice out in time."""
+        """Return the rows of a lattice."""
         silence = lattice.phones.index(SILENCE) if SILENCE in lattice.phones else -1
         arcs, path = (lattice.node_seconds, lattice.sources, lattice.targets, lattice.labels), lattice.best_arcs
         table = _along_best_path(*arcs, path, silence)
@@ -117,9 +117,11 @@ def _along_best_path(seconds: Array, sources: Array, targets: Array, labels: Arr
 def _add_competitors(
     table: Array, seconds: Array, sources: Array, targets: Array, labels: Array, posteriors: Array, n_phones: int
 ) -> None:
-    """The phones in a row are mostly parts of its time, and a column should match them all.
+    """Fill each row with the posteriors of the arcs that overlap it, weighted by the time of overlap.
 
-    In a confusion network they are alternatives, and any one will do. A match is squared, so roots give that effect.
+    In a general lattice, a row's phones mostly cover different parts of its time, so a column should match them all. In
+    a confusion network they are alternatives, and matching any one is enough. The match is squared later, so taking the
+    square roots of the posteriors has that effect.
     """
     masses, first, confusion_network = np.zeros((len(table), n_phones), np.float32), 0, True
     for arc in range(len(labels)):
@@ -152,7 +154,7 @@ def _add_competitors(
 
 @ordered_kernel
 def _add_stress(table: Array, stresses: Array) -> None:
-    """A stress is on all the rows of the phone that it falls in."""
+    """Mark each stress on all the rows of the phone in which it falls."""
     first = 0
     for t in range(len(table)):
         if t + 1 == len(table) or table[t + 1].onset:

@@ -1,8 +1,8 @@
-"""H: which column is active in which row. It is the posterior over all the ways to tile the rows with whole words.
+"""H: which column is active in which row. It is the posterior over all tilings (segmentations) of the rows.
 
-A word is a unit, or a new one that the spelling model scores. A row may also be noise between words. Within a unit,
-a column may be skipped or repeated, and a row may be inserted. All likelihoods are relative to phones that come at
-random, so that the products stay in range without scaling.
+A word is either a unit or a new word, which the spelling model scores. A row may also be noise between words. Within a
+unit, a column may be skipped (a deletion) or repeated (a self-loop), and a row may be inserted. Every likelihood is
+divided by that of the same phones under a unigram model, so the products stay in range without scaling.
 """
 
 from typing import Any, NamedTuple
@@ -19,11 +19,12 @@ from streamunits.lexicon.readout import LONGEST_WORD
 from streamunits.lexicon.settings import Settings
 from streamunits.lexicon.spelling import Spelling
 
-NEW, NOISE = -1, -2  # in the place of a unit's number
+NEW, NOISE = -1, -2  # stand in for a unit's number in the span of a new word, and of a row of noise
 
 SPAN = np.dtype([("start", "i2"), ("end", "i2"), ("unit", "i4"), ("weight", "f8"), ("posterior", "f8")], align=True)
-# A unit that is being tried at one row. `before` and `after` lead to the same unit at the rows on either side.
-_TRIAL = np.dtype(
+# A hypothesis is a unit that is active in the search at one row. `cells` is the position of its first cell. `before`
+# and `after` are the positions of the same unit's hypotheses at the previous and the next row.
+_HYPOTHESIS = np.dtype(
     [
         *((name, "i4") for name in ("unit", "cells", "before", "after")),
         ("prior", "f8"),
@@ -33,51 +34,55 @@ _TRIAL = np.dtype(
     ],
     align=True,
 )
-# One of its columns. `start` is where the best path to it began the word.
+# A cell is one column of a hypothesis. `start` is the row at which the best path to the cell entered the word.
 _CELL = np.dtype([("forward", "f8"), ("backward", "f8"), ("match", "f4"), ("start", "i4")], align=True)
 
-_MOST_TRIALS, _MOST_CELLS = 1024, 8192  # in one row
+_MOST_HYPOTHESES, _MOST_CELLS = 1024, 8192  # the limits for one row
 _BLOCK = 32  # units whose scores in the index are checked at once
-_UNREPORTED = 0.02  # a reported unit names a span unless another word is so much likelier
+_UNREPORTED = 0.02  # a span is labelled with a reported unit unless another word is 50 times as likely
 _DROPPED, _CARRIED = -1, 0  # values of `after`, until the next row has been laid out
 
 
 class Search(NamedTuple):
-    """How much of the sum is left out, in nats."""
+    """The pruning thresholds of the search, in nats."""
 
-    threshold: float = 7.0  # a unit is tried where the index scores it at most this far below chance
-    beam: float = 9.0  # and until it falls this far below the best
-    clean_beam: float = 20.0  # and further in clean input, where few units match at all
+    threshold: float = 7.0  # a unit is activated where the index scores it at most this far below chance
+    beam: float = 9.0  # a unit stays active until it falls this far below the best
+    clean_beam: float = 20.0  # is added to the beam in clean input, where few units match at all
 
 
 class Trellis(NamedTuple):
-    """Forward and backward probabilities. The backward ones are over the likelihood, so products are posteriors."""
+    """The result of forward-backward on one window of rows.
 
-    forward: Array  # that a word ends before each row
+    The backward probabilities are divided by the total likelihood, so forward times backward is a posterior.
+    """
+
+    forward: Array  # the forward probability of a word boundary before each row
     backward: Array
-    offsets: Array  # where each row's trials start
-    trials: Array
-    cells: Array  # the first LONGEST_WORD are empty, and stand for a unit that is not being tried
+    offsets: Array  # where each row's hypotheses start
+    hypotheses: Array
+    cells: Array  # the first LONGEST_WORD are empty, and stand for a unit that is not active
     chart: Array  # of `SPAN`, in order of end: the words that may be there
 
 
 @ordered_kernel
 def forward_backward(parts: Parts, rows: Array, junctions: Array, relevance: Array) -> Trellis:
-    """Sum over the tilings of some rows, given the odds of a junction before each.
+    """Sum over the tilings of some rows, given the odds of a junction before each row.
 
-    `relevance` has a factor on the prior of each of the first units, for the things in view.
+    `relevance` holds, by unit number, the factor by which the referents in view change each prior. Units beyond its end
+    have a factor of 1.
     """
     dictionary, channel, spelling = parts.dictionary, parts.channel, parts.spelling
     n, totals, settings, search = len(rows), dictionary.totals[0], parts.settings, parts.search
     prior = tiling_prior(dictionary, channel, spelling, rows, junctions, settings)
-    n_trials = n * min(totals.n_units, _MOST_TRIALS)
+    n_hypotheses = n * min(totals.n_units, _MOST_HYPOTHESES)
     trellis = Trellis(
         np.zeros(n + 1),
         np.zeros(n + 1),
         np.zeros(n + 1, np.int64),
-        np.empty(n_trials, _TRIAL),
+        np.empty(n_hypotheses, _HYPOTHESIS),
         np.empty(LONGEST_WORD + n * min(totals.n_columns, _MOST_CELLS), _CELL),
-        np.empty(n_trials + n * (LONGEST_WORD + 1), SPAN),
+        np.empty(n_hypotheses + n * (LONGEST_WORD + 1), SPAN),
     )
     n_spans = _forward(trellis, dictionary, channel, spelling, rows, prior, settings, search, relevance)
     _backward(trellis, dictionary, channel.state[0].insertion, prior.ends, prior.background)
@@ -89,7 +94,7 @@ def forward_backward(parts: Parts, rows: Array, junctions: Array, relevance: Arr
         ):
             chart[kept], kept = span, kept + 1
     return Trellis(
-        trellis.forward, trellis.backward, trellis.offsets, trellis.trials, trellis.cells, chart[:kept].copy()
+        trellis.forward, trellis.backward, trellis.offsets, trellis.hypotheses, trellis.cells, chart[:kept].copy()
     )
 
 
@@ -100,9 +105,10 @@ def _beam(search: Search, noise: float) -> float:
 
 @ordered_kernel
 def _shortlist(index: Array, bounds: Array, n: int, rows: Array, least: int, best: Array, found: Array) -> int:
-    """List in `found` the units that the index scores above `least` for a word that begins at the first row.
+    """Write to `found` the units that may begin at the first row, and return how many there are.
 
-    `best` is scratch space: two lines for each indexed row, and then one of zeros.
+    They are the units whose score in the index is above `least`. `best` is scratch space, with two lines for each
+    indexed row and a last line of zeros.
     """
     a, b = _row_scores(index, rows, 0, n, best), _row_scores(index, rows, 1, n, best)
     c, d = _row_scores(index, rows, 2, n, best), _row_scores(index, rows, 3, n, best)
@@ -136,7 +142,10 @@ def _row_scores(index: Array, rows: Array, t: int, n: int, best: Array) -> Array
 
 @inlined
 def match(emissions: Any, column: int, row: Item, exponent: float) -> Any:
-    """Return a column's likelihood for a row. For a phone that is certain it is W over the phone's chance."""
+    """Return a column's likelihood ratio for a row.
+
+    For a phone that is certain, and an exponent of 2, this is the phone's entry of W over its unigram probability.
+    """
     total = np.float32(0)
     for i in range(row.size):
         total += row.evidence[i] * emissions[np.uint64(column), np.uint64(row.phones[i])]
@@ -151,7 +160,7 @@ def _begins_stress(column: Item) -> bool:
 
 @inlined
 def _stress_match(column: Item, row: Item, usual: float, prior: float) -> Any:
-    """Return a column's likelihood for a row's stress, over that of the `usual` stress of the row's phone."""
+    """Return a column's likelihood for a row's stress, relative to the `usual` stress of the row's phone."""
     usual = max(usual, 1e-6)
     own, stress = (column.stress + prior * usual) / (column.marked + prior), stress_of(row)
     return np.float32(stress * own / usual + (1 - stress) * (1 - own) / (1 - usual))
@@ -170,7 +179,7 @@ def _forward(
     relevance: Array,
 ) -> int:
     """Fill in the forward probabilities and the chart, and return the chart's length."""
-    forward, _, offsets, trials, cells, chart = trellis
+    forward, _, offsets, hypotheses, cells, chart = trellis
     units, columns, emissions, state = dictionary.units, dictionary.columns, dictionary.emissions, channel.state[0]
     (ends, background, by_length, divisor), insertion, exponent = prior, state.insertion, state.exponent
     least, beam = (
@@ -178,41 +187,41 @@ def _forward(
         _beam(search, state.noise),
     )
     best, found = np.empty((2 * INDEXED_ROWS + 1, len(units)), np.int8), np.empty(len(units), np.int32)
-    index, bounds, n_numbers = dictionary.shortcuts, dictionary.bounds, dictionary.totals[0].n_numbers
+    index, bounds, n_numbers = dictionary.index_scores, dictionary.bounds, dictionary.totals[0].n_numbers
     for unit_number in range(len(units)):
         best[2 * INDEXED_ROWS, unit_number] = 0
-    trial_of, n_trials, n_cells, n_spans = np.zeros(len(units), np.int32), 0, LONGEST_WORD, 0
+    hypothesis_of, n_hypotheses, n_cells, n_spans = np.zeros(len(units), np.int32), 0, LONGEST_WORD, 0
     for cell in cells[:LONGEST_WORD]:
         cell.forward, cell.backward, cell.match, cell.start = 0.0, 0.0, 0.0, 0
     forward[0] = 1.0
     for t in range(len(rows)):
         row, first_cell = rows[t], n_cells
         for before in range(offsets[max(t - 1, 0)], offsets[t]):
-            if trials[before].after == _CARRIED:
-                trials[n_trials] = trials[before]
-                trial, trials[before].after = trials[n_trials], n_trials
-                trial.before, trial.entry, trial.cells = before, 0.0, n_cells
-                n_trials, n_cells = n_trials + 1, n_cells + units[trial.unit].length
-                trial_of[trial.unit] = n_trials
+            if hypotheses[before].after == _CARRIED:
+                hypotheses[n_hypotheses] = hypotheses[before]
+                hypothesis, hypotheses[before].after = hypotheses[n_hypotheses], n_hypotheses
+                hypothesis.before, hypothesis.entry, hypothesis.cells = before, 0.0, n_cells
+                n_hypotheses, n_cells = n_hypotheses + 1, n_cells + units[hypothesis.unit].length
+                hypothesis_of[hypothesis.unit] = n_hypotheses
         for number in found[: _shortlist(index, bounds, n_numbers, rows[t:], least, best, found)]:
             unit = units[number]
-            if trial_of[number] <= offsets[t]:
-                full = n_trials - offsets[t] == _MOST_TRIALS or n_cells - first_cell + unit.length > _MOST_CELLS
+            if hypothesis_of[number] <= offsets[t]:
+                full = n_hypotheses - offsets[t] == _MOST_HYPOTHESES or n_cells - first_cell + unit.length > _MOST_CELLS
                 if full or not 0 < unit.length <= 2 * (len(rows) - t) + 1:
                     continue
-                trial, classes, stresses = trials[n_trials], 0, 0
+                hypothesis, classes, stresses = hypotheses[n_hypotheses], 0, 0
                 for c in range(unit.first, unit.first + unit.length):
                     classes |= spelling.classes[columns[c].head]
                     stresses += _begins_stress(columns[c])
-                trial.prior = weight_of(unit, settings) / divisor * spelling.class_odds[classes]
-                trial.prior *= by_length[unit.length] * (relevance[number] if number < len(relevance) else 1.0)
+                hypothesis.prior = weight_of(unit, settings) / divisor * spelling.class_odds[classes]
+                hypothesis.prior *= by_length[unit.length] * (relevance[number] if number < len(relevance) else 1.0)
                 if row.stress and columns[unit.first].marked:
-                    trial.prior *= spelling.stress_odds[min(stresses, 2)]
-                trial.unit, trial.before, trial.cells = number, -1, n_cells
-                n_trials, n_cells = n_trials + 1, n_cells + unit.length
-                trial_of[number] = n_trials
-            trials[trial_of[number] - 1].entry = trials[trial_of[number] - 1].prior
-        offsets[t + 1] = n_trials
+                    hypothesis.prior *= spelling.stress_odds[min(stresses, 2)]
+                hypothesis.unit, hypothesis.before, hypothesis.cells = number, -1, n_cells
+                n_hypotheses, n_cells = n_hypotheses + 1, n_cells + unit.length
+                hypothesis_of[number] = n_hypotheses
+            hypotheses[hypothesis_of[number] - 1].entry = hypotheses[hypothesis_of[number] - 1].prior
+        offsets[t + 1] = n_hypotheses
 
         for length in range(min(t + 1, LONGEST_WORD) + 1):
             span = chart[n_spans]
@@ -221,12 +230,12 @@ def _forward(
             forward[t + 1] += forward[span.start] * span.weight
             n_spans += span.weight > 0
         highest = 0.0
-        for trial in trials[offsets[t] : n_trials]:
-            unit, earlier = units[trial.unit], trials[trial.before].cells if trial.before >= 0 else 0
-            arriving, leaving, peak, arrival_start, leaving_start = trial.entry * forward[t], 0.0, 0.0, t, t
+        for hypothesis in hypotheses[offsets[t] : n_hypotheses]:
+            unit, earlier = units[hypothesis.unit], hypotheses[hypothesis.before].cells if hypothesis.before >= 0 else 0
+            arriving, leaving, peak, arrival_start, leaving_start = hypothesis.entry * forward[t], 0.0, 0.0, t, t
             for k in range(unit.length):
                 column, old = columns[np.uint64(unit.first + k)], cells[np.uint64(earlier + k)]
-                cell, score = cells[np.uint64(trial.cells + k)], match(emissions, unit.first + k, row, exponent)
+                cell, score = cells[np.uint64(hypothesis.cells + k)], match(emissions, unit.first + k, row, exponent)
                 if row.stress:
                     score *= _stress_match(column, row, spelling.stress_rates[row.best], settings.stress_prior)
                 entered, stayed = (
@@ -240,62 +249,64 @@ def _forward(
                 arriving, arrival_start = skipping + moving, old.start if moving > skipping else arrival_start
                 skipping, moving = leaving * column.skip, cell.forward * onward
                 leaving, leaving_start = skipping + moving, cell.start if moving > skipping else leaving_start
-            trial.peak, highest, leaving = peak, max(highest, peak), leaving * ends[t + 1]
+            hypothesis.peak, highest, leaving = peak, max(highest, peak), leaving * ends[t + 1]
             forward[t + 1] += leaving
-            if leaving > beam / 10 * forward[t + 1]:  # all its paths are charted under the start of the best
+            if leaving > beam / 10 * forward[t + 1]:  # the span sums all paths, and starts where the best one does
                 span = chart[n_spans]
-                span.start, span.end, span.unit = leaving_start, t + 1, trial.unit
+                span.start, span.end, span.unit = leaving_start, t + 1, hypothesis.unit
                 span.weight, n_spans = leaving / forward[leaving_start], n_spans + 1
         floor = beam * max(highest / 10, forward[t + 1])
-        for trial in trials[offsets[t] : n_trials]:
-            # A rare unit has paid its prior in advance, so it is allowed a wider beam.
-            trial.after = _CARRIED if t + 1 < len(rows) and trial.peak > floor * np.sqrt(trial.prior) else _DROPPED
+        for hypothesis in hypotheses[offsets[t] : n_hypotheses]:
+            # A unit's prior is applied at its first row, which sets a rare unit back, so its beam is wider.
+            hypothesis.after = (
+                _CARRIED if t + 1 < len(rows) and hypothesis.peak > floor * np.sqrt(hypothesis.prior) else _DROPPED
+            )
     return n_spans
 
 
 @ordered_kernel
 def _backward(trellis: Trellis, dictionary: Dictionary, insertion: float, ends: Array, background: Array) -> None:
-    forward, backward, offsets, trials, cells, _ = trellis
+    forward, backward, offsets, hypotheses, cells, _ = trellis
     n, units, columns = len(background), dictionary.units, dictionary.columns
     backward[n] = 1 / forward[n]
     for t in range(n - 1, -1, -1):
         total = 0.0
         for length in range(min(n - t, LONGEST_WORD) + 1):
             total += background[t, length] * backward[t + max(length, 1)]
-        for trial in trials[offsets[t] : offsets[t + 1]]:
-            unit, later = units[trial.unit], trials[trial.after].cells if trial.after > 0 else 0
+        for hypothesis in hypotheses[offsets[t] : offsets[t + 1]]:
+            unit, later = units[hypothesis.unit], hypotheses[hypothesis.after].cells if hypothesis.after > 0 else 0
             moving, entering = backward[t + 1] * ends[t + 1], 0.0
             for k in range(unit.length - 1, -1, -1):
                 column, new = columns[np.uint64(unit.first + k)], cells[np.uint64(later + k)]
-                cell, taking = cells[np.uint64(trial.cells + k)], new.backward * new.match
+                cell, taking = cells[np.uint64(hypothesis.cells + k)], new.backward * new.match
                 cell.backward = (
                     (1 - column.repeat - insertion) * moving + column.repeat * taking + insertion * new.backward
                 )
                 moving = column.skip * moving + (1 - column.skip) * taking
                 entering = column.skip * entering + (1 - column.skip) * cell.backward * cell.match
-            total += trial.entry * entering
-            trial.begun = trial.entry * entering * forward[t]
+            total += hypothesis.entry * entering
+            hypothesis.begun = hypothesis.entry * entering * forward[t]
         backward[t] = total
 
 
 @ordered_kernel
 def best_tiling(chart: Array, units: Array, settings: Settings) -> Array:
-    """Return the likeliest spans, summing over the words that each may be.
+    """Return the spans of the likeliest segmentation, summing over the words that each span may be.
 
-    Each is given its likeliest unit, or `NEW`. A unit that is reported goes before one that is not.
+    Each span is labelled with its likeliest unit, `NEW` or `NOISE`. Reported units are preferred to other words.
     """
     n = chart[-1].end
     scores, choices, tiling = np.zeros(n + 1), np.zeros(n + 1, SPAN), np.zeros(n, SPAN)
-    sums, claims, owners, place = np.zeros(n), np.zeros(n), np.zeros(n, np.int32), 0
+    sums, preferences, owners, place = np.zeros(n), np.zeros(n), np.zeros(n, np.int32), 0
     for end in range(1, n + 1):
         earliest = end
         while place < len(chart) and chart[place].end == end:
             span, place = chart[place], place + 1
-            claim = span.weight * (1.0 if span.unit == NOISE else _UNREPORTED)
+            preference = span.weight * (1.0 if span.unit == NOISE else _UNREPORTED)
             if span.unit >= 0:
-                claim = span.weight * (1.0 if is_reported(units[span.unit], settings) else _UNREPORTED)
-            if claim >= claims[span.start]:
-                claims[span.start], owners[span.start] = claim, span.unit
+                preference = span.weight * (1.0 if is_reported(units[span.unit], settings) else _UNREPORTED)
+            if preference >= preferences[span.start]:
+                preferences[span.start], owners[span.start] = preference, span.unit
             sums[span.start] += span.weight
             earliest = min(earliest, span.start)
         scores[end] = -1e300
@@ -304,8 +315,8 @@ def best_tiling(chart: Array, units: Array, settings: Settings) -> Array:
             if score > scores[end]:
                 scores[end], choice = score, choices[end]
                 choice.start, choice.end, choice.unit, choice.weight = start, end, owners[start], sums[start]
-            sums[start] = claims[start] = 0.0
-    end, first = n + 0, n + 0
+            sums[start] = preferences[start] = 0.0
+    end, first = n + 0, n + 0  # adding 0 widens the 16-bit row number to numba's usual integer
     while end:
         first -= 1
         tiling[first], end = choices[end], choices[end].start
@@ -314,5 +325,5 @@ def best_tiling(chart: Array, units: Array, settings: Settings) -> Array:
 
 @inlined
 def is_reported(unit: Item, settings: Settings) -> bool:
-    """Tell whether a unit has paid its price, with tokens enough to show it."""
+    """Tell whether a unit counts as a word: its margin is positive and it has had enough tokens."""
     return unit.margin > 0 and unit.tokens >= settings.least_tokens

@@ -1,8 +1,8 @@
 """Learning with limited attention, as `Learner.human()` does.
 
-W, H and eq. 4 are those of the growing dictionary. But this listener knows no junction cues and no spelling model, and
-never replays anything. It divides what it hears into chunks by their length and familiarity, and remembers each chunk
-as far as it is attending.
+W, H and eq. 4 are those of the growing dictionary. But this listener has no n-gram cues to word boundaries, no spelling
+model and no replay. It divides what it hears into chunks by their length and familiarity, and stores each chunk with a
+weight equal to its current attention.
 """
 
 import math
@@ -22,20 +22,21 @@ from streamunits.lexicon.updates import Shares
 from streamunits.nmf.buffer import Memory
 from streamunits.state import saved
 
-_PAUSE_SECONDS = 0.05  # each so much silence makes a junction e times as likely,
-_CLEAR_PAUSE_SECONDS = 0.3  # and no chunk crosses this much
-_UNTIMED_PAUSE_SECONDS = 0.5  # between two utterances that give no silence and share no clock
+_PAUSE_SECONDS = 0.05  # each silence of this length multiplies the odds of a junction by e
+_CLEAR_PAUSE_SECONDS = 0.3  # no chunk crosses a silence of this length
+_UNTIMED_PAUSE_SECONDS = 0.5  # is assumed between utterances that have no silence and no common clock
 _INSTANT = 1e-6  # seconds
-_FADE_HALF_LIVES = 0.01  # the step in which memory fades
-_UPDATE_GROWTH, _UPDATE_ROWS = 4, 5000  # the channel is updated when the stream has grown so many times, or by so much
-_CHUNKS_PER_ROW = 20  # the new ones for which room is kept
-_LEAST_ATTENTION = 0.05  # habituation goes no further
-_VERDICT_KEPT = 0.9  # of a chunk's margin, at each stretch that holds it
+_FADE_HALF_LIVES = 0.01  # forgetting is applied in steps of at least this many half-lives
+# The channel is updated when the stream has grown by this factor, or by this many rows.
+_UPDATE_GROWTH, _UPDATE_ROWS = 4, 5000
+_CHUNKS_PER_ROW = 20  # room is reserved for this many new chunks for each row
+_LEAST_ATTENTION = 0.05  # habituation never lowers attention below this
+_MARGIN_DECAY = 0.9  # a chunk's margin is multiplied by this for each new token of it
 
 
 @saved("chunking_model", "vowels known_noise dictionary channel spelling junctions meanings stress", phones="table")
 class ChunkingModel(Model):
-    """Its prior is over chunks, and its only cue to a junction is silence."""
+    """A `Model` with a prior over chunks, whose only cues to a word boundary are silence and stress."""
 
     settings = Settings(
         familiar_tokens=3.0,
@@ -50,7 +51,7 @@ class ChunkingModel(Model):
     stress_prior_words = 1500.0  # infants take months to trust stress, so a few minutes must not be enough
 
     def perceive(self, rows: PhoneRows) -> PhoneRows:
-        """Keep only the best path. A faint memory grows only when the very same phones are heard again."""
+        """Keep only the best path, since a weak chunk is strengthened only by exactly the same phones."""
         return rows.certain()
 
     def encode(self, rows: PhoneRows) -> Array:
@@ -77,10 +78,11 @@ def _silences(rows: Array) -> Array:
     "model memory max_units attention habituation half_lives n_rows updated_at clock silence unfinished",
 )
 class ChunkingUnits:
-    """Attention is 1 / (1 + habituation / `attention`), where the habituation is the seconds of speech heard.
+    """An online learner that stores chunks of speech, with attention that habituates.
 
-    It falls no lower than a twentieth. A silence of s seconds multiplies the habituation by exp(−(s / `attention`)²),
-    so only a real break refreshes.
+    Attention is 1 / (1 + habituation / `attention`), where the habituation is the seconds of speech heard. It falls no
+    lower than a twentieth. A silence of s seconds multiplies the habituation by exp(−(s / `attention`)²), so only a
+    long break restores attention.
     """
 
     def __init__(self, vowels: Sequence[str], noise: float, memory: Memory, max_units: int, attention: float) -> None:
@@ -92,10 +94,10 @@ class ChunkingUnits:
         self.unfinished: Episode | None = None
 
     def learn(self, lattice: Lattice, scene: Scene | None = None) -> None:
-        """Learn from a lattice, and from what was in view.
+        """Learn from a lattice, and from the referents in view.
 
-        Its last stretch is learned for now. If the next lattice follows with no clear pause, that stretch is taken back
-        and heard again together with it.
+        The last stretch is learned provisionally. If the next lattice follows with no clear pause, that stretch is
+        subtracted from W and learned again together with what follows.
         """
         model, (begun, ended) = self.model, lattice.node_seconds[[0, -1]].tolist()
         rows, continued = model.hear(model.perceive(PhoneRows.of(lattice))), begun > self.clock - _INSTANT
@@ -133,9 +135,9 @@ class ChunkingUnits:
         return self.attention / seconds * math.log1p(seconds / spent)
 
     def _finish(self, episode: Episode, cut_end: bool, silence: float) -> None:
-        """Let the time of a stretch pass, and that of the silence after it."""
+        """Close a stretch, and apply the habituation and forgetting of its duration and of the silence after it."""
         model = self.model
-        _judge(model.dictionary.units, episode.shares, len(episode.rows), model.settings.least_tokens)
+        _update_margins(model.dictionary.units, episode.shares, len(episode.rows), model.settings.least_tokens)
         model.junction_odds(episode.rows, episode.cut_start, cut_end, learning=True)
         model.learn_stress(episode)
         rest = math.exp(-(min(silence / self.attention, 30) ** 2))
@@ -154,17 +156,23 @@ class ChunkingUnits:
 
 
 @ordered_kernel
-def _judge(units: Array, shares: Shares, n_rows: int, least_tokens: float) -> None:
-    """A familiar chunk is reported while, more often than not, no chunk that overlaps it explains more of memory."""
+def _update_margins(units: Array, shares: Shares, n_rows: int, least_tokens: float) -> None:
+    """Update the margins of the familiar chunks in one stretch.
+
+    A chunk's strength is its tokens times its length. Its margin rises if no overlapping chunk is stronger, and
+    otherwise falls. So it is reported while it has lately been the strongest more often than not.
+    """
     strongest = np.zeros(n_rows)
-    for judging in (False, True):
+    for updating in (False, True):
         first = 0
         for token in shares.tokens:
-            unit, taken = units[token.unit], True
+            unit, is_strongest = units[token.unit], True
             if unit.serial == token.serial and unit.tokens >= least_tokens:
                 for entry in shares.activations[first : token.end]:
                     strongest[entry.row] = max(strongest[entry.row], unit.tokens * unit.length)
-                    taken &= strongest[entry.row] == unit.tokens * unit.length
-                if judging:
-                    unit.margin = _VERDICT_KEPT**token.amount * unit.margin + (token.amount if taken else -token.amount)
+                    is_strongest &= strongest[entry.row] == unit.tokens * unit.length
+                if updating:
+                    unit.margin = _MARGIN_DECAY**token.amount * unit.margin + (
+                        token.amount if is_strongest else -token.amount
+                    )
             first = token.end

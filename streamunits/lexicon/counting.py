@@ -9,24 +9,24 @@ from streamunits.state import saved
 
 ENTRY = np.dtype(
     [
-        ("key", "i8"),  # 0 where the slot is free
+        ("key", "i8"),  # 0 where the entry is free
         ("count", "f4"),
-        ("kinds", "f4"),  # of a context: how many different phones have followed it
-        ("sum_n_log_n", "f4"),  # and Σ n log n over their counts, which gives the entropy
+        ("kinds", "f4"),  # for a context, the number of different phones that have followed it
+        ("sum_n_log_n", "f4"),  # for a context, Σ n log n over those phones' counts, which gives the entropy
     ],
     align=True,
 )
 
-_SMALLEST, _LARGEST = 1 << 12, 1 << 19  # slots
+_SMALLEST, _LARGEST = 1 << 12, 1 << 19  # the bounds on the size of the table, in entries
 _HEADROOM = 1536  # more entries than one episode can add
 
 
 @saved("count_table", "entries used")
 class CountTable(NamedTuple):
-    """Open addressing with linear probing. A key that is absent leads to a free slot, whose counts are 0."""
+    """A hash table with open addressing and linear probing. An absent key leads to a free entry, with counts of 0."""
 
     entries: Array
-    used: Array  # one number
+    used: Array  # a single number: how many entries are in use
 
     @classmethod
     def empty(cls, size: int = _SMALLEST) -> "CountTable":
@@ -34,9 +34,9 @@ class CountTable(NamedTuple):
         return cls(np.zeros(size, ENTRY), np.zeros(1, np.int64))
 
     def with_room(self) -> "CountTable":
-        """Return a table with room for another episode. At the largest size, the rarest entries go.
+        """Return a table with room for another episode. At the largest size, the rarest entries are dropped.
 
-        All that have the same count go or stay together, so no n-gram outlives its context.
+        Entries with equal counts are dropped together, so an n-gram is never kept without its context.
         """
         if self.used.item() + _HEADROOM < 0.75 * len(self.entries):
             return self
@@ -56,20 +56,20 @@ def scatter(key: int, size: int) -> int:
 
 @ordered_kernel
 def find(entries: Array, key: int) -> int:
-    """Return the slot that has this key, or would."""
-    slot = scatter(key, len(entries))
-    while entries[slot].key and entries[slot].key != key:
-        slot = (slot + 1) & (len(entries) - 1)
-    return slot
+    """Return the position of a key, or that of the free entry where it would go."""
+    position = scatter(key, len(entries))
+    while entries[position].key and entries[position].key != key:
+        position = (position + 1) & (len(entries) - 1)
+    return position
 
 
 @ordered_kernel
 def claim(table: CountTable, key: int) -> int:
-    """Return the slot of this key, giving it one if need be."""
-    slot = find(table.entries, key)
-    table.used[0] += table.entries[slot].key == 0
-    table.entries[slot].key = key
-    return slot
+    """Return the position of a key, inserting the key if it is absent."""
+    position = find(table.entries, key)
+    table.used[0] += table.entries[position].key == 0
+    table.entries[position].key = key
+    return position
 
 
 @ordered_kernel

@@ -1,4 +1,4 @@
-"""The units as users see them, read off their columns."""
+"""Turn the columns of W into the `Unit`s that users see."""
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from streamunits.lexicon.unit import LEAST_FEATURE, Unit
 from streamunits.nmf.sparse import entries
 from streamunits.symbols import MOST_PHONES, feature_key
 
-_LEAST_SHARE = 0.01  # of a phone in its place in the word
+_LEAST_SHARE = 0.01  # a phone with a smaller fraction of its position in the word is left out
 
 
 def reported(model: Model) -> Array:
@@ -63,7 +63,11 @@ def describe(model: Model, max_gap: int) -> list[Unit]:
 def _expected_counts(
     dictionary: Dictionary, silence: int, numbers: Array, places: Array, max_gap: int
 ) -> tuple[Array, Array, Array]:
-    """List a place among `numbers`, a `feature_code` and a count, with repeats. Columns of one phone are pooled."""
+    """Return the expected counts of phones and pairs in one token of each unit.
+
+    The three arrays hold an index into `numbers`, a `feature_code` and a count. A feature may be listed more than once.
+    Neighbouring columns that stand for one phone are pooled.
+    """
     owners, codes, counts = [0][:0], [0][:0], [0.0][:0]
     n_phones = dictionary.counts.width
     pooled, phones = np.zeros(n_phones), np.empty((LONGEST_WORD, n_phones), np.int64)

@@ -1,6 +1,7 @@
-"""W: each unit is a few columns in a row, and each column is a running sum of the rows of V that it has explained.
+"""W: each unit is a short sequence of columns, and each column is a running sum of the rows of V that it explained.
 
-All else here follows from those sums: what a column expects to hear, and two indexes that find the units worth trying.
+Everything else here is derived from those sums: each column's emission and transition probabilities, an index that
+shortlists the units that may begin at a row (a fast match), and a hash table that finds a unit by its phones.
 """
 
 from typing import NamedTuple
@@ -19,17 +20,20 @@ UNIT = np.dtype(
     [
         ("length", "i8"),  # in columns; 0 where the unit's number is free
         ("first", "i8"),  # its first column
-        ("serial", "i8"),  # tells it from earlier units of the same number
+        ("serial", "i8"),  # distinguishes it from earlier units that had the same number
         ("layout", "i8"),  # changes when columns are added or dropped
         ("key", "i8"),  # a hash of its columns' likeliest phones
         ("next", "i8"),  # another unit in the same bucket, or −1
         ("usage", "f8"),  # its recent tokens, which set its prior
-        ("loan", "f8"),  # the part of those that is only a guess, until the next replay
-        ("tokens", "f8"),  # all that it has had
-        ("mass", "f8"),  # the tokens that its columns hold
+        (
+            "provisional_usage",
+            "f8",
+        ),  # the part of the usage that is only an estimate, and is removed after the next replay
+        ("tokens", "f8"),  # its total count of tokens, which decays only with a half-life
+        ("mass", "f8"),  # the count of tokens in its columns, which decays as they do
         ("indexed_at", "f8"),  # its usage when it was last indexed
-        ("past_gain", "f8"),  # the nats that it gained in earlier reviews
-        ("past_tokens", "f8"),  # and with how many tokens
+        ("past_gain", "f8"),  # a decaying sum of its gains in earlier reviews, in nats
+        ("past_tokens", "f8"),  # the matching sum of the tokens that made those gains
         ("margin", "f8"),  # its gain less its price, at its last review
     ],
     align=True,
@@ -38,12 +42,12 @@ COLUMN = np.dtype(
     [
         ("head", "i4"),  # its likeliest phone
         ("visits", "f4"),  # the tokens in which it took a row
-        ("onsets", "f4"),  # the rows of it in which a phone began
-        ("total", "f4"),
-        ("marked", "f4"),  # the rows of it whose stress was known
-        ("stress", "f4"),  # and their summed stress: the stress row of W
-        ("repeat", "f4"),
-        ("skip", "f4"),
+        ("onsets", "f4"),  # the count of its rows in which a phone began
+        ("total", "f4"),  # the count of all its rows
+        ("marked", "f4"),  # the count of its rows whose stress was known
+        ("stress", "f4"),  # the summed stress of those rows, which is the stress row of W
+        ("repeat", "f4"),  # the probability of a self-loop
+        ("skip", "f4"),  # the probability of a deletion
     ],
     align=True,
 )
@@ -51,41 +55,41 @@ TOTALS = np.dtype(
     [
         ("usage", "f8"),
         ("types", "f8"),  # Σ min(usage, 1)
-        ("utterances", "f8"),  # forgotten as usage is
+        ("utterances", "f8"),  # a count that decays at the same rate as the usage
         ("n_units", "i8"),
-        ("n_numbers", "i8"),  # no unit has a higher number
+        ("n_numbers", "i8"),  # every unit's number is less than this
         ("first_free", "i8"),  # no lower number is free
-        ("n_columns", "i8"),  # no unit has a later column
+        ("n_columns", "i8"),  # every column in use comes before this one
         ("serial", "i8"),
     ],
     align=True,
 )
 
-INDEXED_ROWS = 5
-STEPS_PER_NAT = 8  # the index holds whole numbers
-ABSENT = -20_000
+INDEXED_ROWS = 5  # the index scores this many rows from the start of a token
+STEPS_PER_NAT = 8  # the index holds log scores, quantised to integers
+ABSENT = -20_000  # the bound of a unit that must never be shortlisted
 
-_OPTIMISM = 1.5  # nats for each column that the index does not reach
-_SPARE_UNITS, _SPARE_COLUMNS = 192, 2048  # room for the births of one episode
-_REMEMBERED = 1e-3  # the usage that each token leaves for good
+_UNINDEXED_NATS = 1.5  # the nats assumed for each column beyond the reach of the index
+_SPARE_UNITS, _SPARE_COLUMNS = 192, 2048  # room for the units that one episode may create
+_PERMANENT_WEIGHT = 1e-3  # the prior weight that each token of a reported unit leaves permanently
 
 
-@saved("dictionary", "totals units columns counts emissions shortcuts bounds buckets")
+@saved("dictionary", "totals units columns counts emissions index_scores bounds buckets")
 class Dictionary(NamedTuple):
-    """The arrays have room to spare, so that kernels can add units."""
+    """The units, their columns and the tables derived from them. The arrays have spare room for kernels to fill."""
 
     totals: Array  # one record of `TOTALS`
     units: Array  # of `UNIT`
     columns: Array  # of `COLUMN`
     counts: SparseTable  # (columns, phones): W, before each column is scaled to sum to 1
-    emissions: Array  # (columns, phones): the square root of W, smoothed, over each phone's chance at large
-    shortcuts: Array  # (INDEXED_ROWS, phones, units): the index, which has about each unit's score for a phone
-    bounds: Array  # and for its prior and later rows
+    emissions: Array  # (columns, phones): √(smoothed W / the phone's unigram probability)
+    index_scores: Array  # (INDEXED_ROWS, phones, units): each unit's approximate log score for a phone
+    bounds: Array  # the rest of each unit's score in the index: its log prior and its later rows
     buckets: Array  # the first unit with each hash
 
     @classmethod
     def empty(cls, n_phones: int = 0, n_units: int = 256, n_columns: int = 2 * _SPARE_COLUMNS) -> "Dictionary":
-        """Make a dictionary with room for so many of each."""
+        """Make an empty dictionary with room for these numbers of phones, units and columns."""
         return cls(
             np.zeros(1, TOTALS),
             np.zeros(n_units, UNIT),
@@ -98,7 +102,7 @@ class Dictionary(NamedTuple):
         )
 
     def living(self) -> Array:
-        """Return the numbers of the units."""
+        """Return the numbers of all the units that exist, whether or not they are reported."""
         return np.flatnonzero(self.units["length"])
 
     def columns_of(self, units: Array) -> Array:
@@ -108,13 +112,13 @@ class Dictionary(NamedTuple):
 
     def repacked(self, n_phones: int, least_units: int = 0, spare_columns: int = 0) -> "Dictionary":
         """Return a copy with no gaps between the columns, and with room for more units and for so many phones."""
-        living, (_, old_phones, old_units) = self.living(), self.shortcuts.shape
+        living, (_, old_phones, old_units) = self.living(), self.index_scores.shape
         used, lengths = self.columns_of(living), self.units["length"][living]
         n_units = max(old_units, (max(len(living), least_units) * 5 // 4 + _SPARE_UNITS) // 128 * 128 + 128)
         new = self.empty(n_phones, n_units, 3 * len(used) // 2 + 2 * _SPARE_COLUMNS + spare_columns)
         new.totals[:], new.units[:old_units], new.bounds[:old_units] = self.totals, self.units, self.bounds
         new.totals["n_columns"], new.units["first"][living] = len(used), np.cumsum(lengths) - lengths
-        new.columns[: len(used)], new.shortcuts[:, :old_phones, :old_units] = self.columns[used], self.shortcuts
+        new.columns[: len(used)], new.index_scores[:, :old_phones, :old_units] = self.columns[used], self.index_scores
         _copy_counts(self.counts, used, new.counts)
         new.emissions[: len(used), :old_phones] = self.emissions[used]
         _link_all(new.units, new.buckets)
@@ -129,7 +133,7 @@ def _copy_counts(source: SparseTable, columns: Array, target: SparseTable) -> No
 
 @ordered_kernel
 def is_crowded(dictionary: Dictionary, n_units: int = _SPARE_UNITS, n_columns: int = _SPARE_COLUMNS) -> bool:
-    """Tell whether it is time to repack, since there is no room for so many more units and columns."""
+    """Tell whether the dictionary must be repacked before it can take this many more units and columns."""
     totals = dictionary.totals[0]
     return totals.n_units + n_units > len(dictionary.units) or totals.n_columns + n_columns > len(dictionary.columns)
 
@@ -142,9 +146,9 @@ def extend_key(key: int, phone: int) -> int:
 
 @inlined
 def weight_of(unit: Item, settings: Settings) -> float:
-    """Return a unit's prior, but for a common divisor. A word that has not been heard for long stays possible."""
+    """Return a unit's unnormalised prior. It has a floor, so a word that has long gone unheard stays possible."""
     usage = unit.usage - settings.discount * min(unit.usage, 1.0)
-    return max(usage, _REMEMBERED * min(unit.tokens, settings.most_tokens) * (unit.margin > 0))
+    return max(usage, _PERMANENT_WEIGHT * min(unit.tokens, settings.most_tokens) * (unit.margin > 0))
 
 
 @ordered_kernel
@@ -159,7 +163,7 @@ def look_up(units: Array, buckets: Array, key: int) -> int:
 
 @ordered_kernel
 def _relink(units: Array, buckets: Array, unit: int, key: int) -> None:
-    """Move a unit to the bucket of another key. Key 0 has none."""
+    """Move a unit to the hash bucket of another key. A key of 0 takes it out of the table."""
     if units[unit].key:
         bucket = scatter(units[unit].key, len(buckets))
         before = buckets[bucket]
@@ -184,7 +188,7 @@ def _link_all(units: Array, buckets: Array) -> None:
 
 @ordered_kernel
 def allot_columns(dictionary: Dictionary, unit: int, length: int) -> bool:
-    """Give a unit fresh, empty columns, if there is room."""
+    """Give a unit new, empty columns. Return whether there was room."""
     totals, own = dictionary.totals[0], dictionary.units[unit]
     if totals.n_columns + length > len(dictionary.columns):
         return False
@@ -211,7 +215,7 @@ def create(dictionary: Dictionary, length: int, key: int) -> int:
 
 @ordered_kernel
 def remove(dictionary: Dictionary, units: Array) -> None:
-    """Forget these units. Their numbers will be used again."""
+    """Delete these units. Their numbers will be used again."""
     totals, blank = dictionary.totals[0], np.zeros(1, UNIT)
     for unit in units:
         add_usage(dictionary.totals, dictionary.units[unit], -dictionary.units[unit].usage)
@@ -222,7 +226,7 @@ def remove(dictionary: Dictionary, units: Array) -> None:
 
 @ordered_kernel
 def add_usage(totals: Array, unit: Item, change: float) -> None:
-    """Change a unit's usage, which cannot fall below 0. `refresh` must follow."""
+    """Change a unit's usage, which cannot fall below 0. Call `refresh` afterwards."""
     usage = max(unit.usage + change, 0.0)
     totals[0].usage += usage - unit.usage
     totals[0].types += min(usage, 1.0) - min(unit.usage, 1.0)
@@ -231,9 +235,10 @@ def add_usage(totals: Array, unit: Item, change: float) -> None:
 
 @ordered_kernel
 def refresh(dictionary: Dictionary, channel: Channel, units: Array, settings: Settings, reindex: bool) -> None:
-    """Derive these units' emissions and transitions from their counts.
+    """Derive these units' emission and transition probabilities from their counts.
 
-    The index is dear to update. Unless `reindex` is set, it waits until a unit in noisy input has grown by half.
+    Updating the index is slow. Unless `reindex` is set, a unit is indexed only if it is new, or if the input is noisy
+    and its usage has grown by half.
     """
     counts, emissions, confusions, state = dictionary.counts, dictionary.emissions, channel.confusions, channel.state[0]
     n_phones, prior, most = counts.width, settings.duration_prior, settings.duration_range
@@ -242,7 +247,7 @@ def refresh(dictionary: Dictionary, channel: Channel, units: Array, settings: Se
         inverses[phone] = 1 / channel.chances[phone]
     for number in units:
         unit, key = dictionary.units[number], 1
-        weight, bound = weight_of(unit, settings), _OPTIMISM * max(unit.length - INDEXED_ROWS, 0)
+        weight, bound = weight_of(unit, settings), _UNINDEXED_NATS * max(unit.length - INDEXED_ROWS, 0)
         tried = weight > max(settings.least_weight, 1e-9)
         dictionary.bounds[number] = STEPS_PER_NAT * (np.log(weight) + bound) if tried else ABSENT
         if weight < settings.least_weight and dictionary.columns[unit.first].total:
@@ -254,7 +259,7 @@ def refresh(dictionary: Dictionary, channel: Channel, units: Array, settings: Se
             own_share = np.float32(1 / (total + settings.column_prior))
             for phone in range(n_phones):
                 scratch[phone] = 0
-            # The rest of the probability goes to what the column's phones are mistaken for.
+            # Smoothing gives the remaining probability to the phones that the column's own are confused with.
             least = np.float32(min(0.02, 0.5 / n_phones) * total)
             for place in entries(counts.runs, c):
                 count = counts.values[place]
@@ -283,8 +288,8 @@ def refresh(dictionary: Dictionary, channel: Channel, units: Array, settings: Se
 
 @ordered_kernel
 def _index(dictionary: Dictionary, number: int, insertion: float, scores: Array) -> None:
-    """Score each phone in each of a token's first rows, over the columns that the row may fall in."""
-    unit, emissions, index = dictionary.units[number], dictionary.emissions, dictionary.shortcuts
+    """Store a unit's score for each phone in each of a token's first rows, summed over the possible alignments."""
+    unit, emissions, index = dictionary.units[number], dictionary.emissions, dictionary.index_scores
     unit.indexed_at, places, ended, bits = max(unit.usage, 0.5), np.zeros(LONGEST_WORD), 0.0, scores.view(np.int32)
     first, own = np.uint64(unit.first), np.uint64(number)
     for t in range(INDEXED_ROWS):

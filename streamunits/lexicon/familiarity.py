@@ -15,16 +15,16 @@ from streamunits.lexicon.readout import LONGEST_WORD
 from streamunits.lexicon.shapes import read_columns
 from streamunits.symbols import feature_code
 
-_PARTS = 0.05  # of the smoothing, for each token that has all the item's parts
-_GAP_COST = 2.0  # of an insertion or a deletion, in substitutions
+_PARTS = 0.05  # the smoothing grows by this fraction for each token with all the item's phones and pairs
+_GAP_COST = 2.0  # the cost of an insertion or a deletion, where a substitution costs 1
 _FARTHEST = 3.0  # times the blur; a unit that is further from the item counts for under 0.02%
 
 
 def remembered_tokens(model: Model, heard: PhoneRows, blur: float, smoothing: float) -> float:
-    """Add up the units' tokens, each as far as its unit is like the whole item, and add the `smoothing`.
+    """Return the sum of the units' tokens, weighted by their similarity to the whole item, plus the `smoothing`.
 
-    With a `blur`, a unit at an edit distance d counts for exp(−(d / blur)²). With none, it counts by its likelihood,
-    and the smoothing grows as far as the units have the item's parts.
+    With a `blur`, a unit at edit distance d has the weight exp(−(d / blur)²). With none, its weight is its relative
+    likelihood, and the smoothing grows with the phones and pairs that the units share with the item.
     """
     rows, living, dictionary = model.encode(heard), model.dictionary.living(), model.dictionary
     if not (len(rows) and len(living)):
@@ -36,12 +36,15 @@ def remembered_tokens(model: Model, heard: PhoneRows, blur: float, smoothing: fl
     )
     if blur:
         return float(tokens @ np.exp(-np.square(_distances(strings, item, _FARTHEST * blur) / blur))) + smoothing
-    whole, parts = tokens @ _likeness(dictionary, model.channel, rows, living), tokens @ _overlaps(strings, item) ** 4
+    whole, parts = (
+        tokens @ _relative_likelihoods(dictionary, model.channel, rows, living),
+        tokens @ _overlaps(strings, item) ** 4,
+    )
     return float(whole + smoothing * (1 + _PARTS * parts))
 
 
 def _overlaps(strings: Array, item: Array) -> Array:
-    """Return Σ √(c w) over each string's counts and the item's, both scaled to sum to 1."""
+    """Return the Bhattacharyya coefficient Σ √(c w) between each string's feature counts and the item's."""
     own, theirs = _codes(item[None].astype(np.int64)), _codes(strings[:, : np.count_nonzero(strings.any(axis=0)) + 2])
     features, counts = np.unique(own[own > 0], return_counts=True)
     return _shared(theirs, features, counts) / np.sqrt(np.maximum((theirs > 0).sum(axis=1) * counts.sum(), 1))
@@ -90,9 +93,9 @@ def _distances(strings: Array, item: Array, farthest: float) -> Array:
 
 
 @ordered_kernel
-def _likeness(dictionary: Dictionary, channel: Channel, rows: Array, numbers: Array) -> Array:
-    """Return each unit's likelihood for all the rows, over that of a column that has just each row's best phone."""
-    state, likeness, places = channel.state[0], np.zeros(len(numbers)), np.zeros(LONGEST_WORD)
+def _relative_likelihoods(dictionary: Dictionary, channel: Channel, rows: Array, numbers: Array) -> Array:
+    """Return each unit's likelihood for all the rows, relative to that of a perfect match."""
+    state, likelihoods, places = channel.state[0], np.zeros(len(numbers)), np.zeros(LONGEST_WORD)
     for i, number in enumerate(numbers):
         unit = dictionary.units[number]
         for k in range(unit.length):
@@ -107,5 +110,5 @@ def _likeness(dictionary: Dictionary, channel: Channel, rows: Array, numbers: Ar
                     (arriving * (1 - column.skip) + here * column.repeat) * score + here * state.insertion
                 ) / perfect
                 arriving = arriving * column.skip + here * (1 - column.repeat - state.insertion)
-            likeness[i] = arriving
-    return likeness
+            likelihoods[i] = arriving
+    return likelihoods

@@ -1,4 +1,4 @@
-"""Online NMF of a given rank, on whole count vectors as in the paper. No tiling has a part in its learning."""
+"""Online NMF of a given rank, on count vectors as in the paper. It learns without segmenting the speech."""
 
 from copy import copy, deepcopy
 
@@ -14,7 +14,11 @@ from streamunits.state import saved
 
 @saved("fixed_units", "model nmf window max_gap")
 class FixedUnits:
-    """To segment, it gives the units' read-outs to a model that has heard the same stream."""
+    """An online learner with a fixed number of units.
+
+    To segment, it reads each unit out as a string of phones, and gives those strings to a `Model` that has gathered
+    phone statistics from the same stream.
+    """
 
     def __init__(self, model: Model, nmf: OnlineNMF, window: int, max_gap: int) -> None:
         self.model, self.nmf, self.window, self.max_gap = model, nmf, window, max_gap
@@ -33,11 +37,11 @@ class FixedUnits:
         return describe_dictionary(self.nmf.features, self.nmf.dictionary, self.nmf.weights)
 
     def recognising(self) -> Model:
-        """Return a model whose words are the read-outs."""
+        """Return a model for segmenting, whose lexicon is the units' strings of phones."""
         model = copy(self.model)
         model.dictionary = Dictionary.empty(len(model.channel.chances))
         model.channel = deepcopy(model.channel)
-        model.channel.update(model.junctions.slip_rate, model.settings, model.known_noise)
+        model.channel.update(model.junctions.error_rate, model.settings, model.known_noise)
         n_rows = float(model.channel.frequencies.sum())
         for unit in self.units():
             model.add_word(unit.phones, unit.weight * n_rows / len(unit.phones), unit.number)

@@ -21,14 +21,14 @@ from streamunits.lexicon.updates import TOKEN
 from streamunits.nmf.buffer import Buffer, Memory
 from streamunits.state import saved
 
-_REVIEW_SHARE = 8  # a review comes each time the stream has grown by an eighth,
-_REVIEW_ROWS = (40, 1000)  # within these bounds,
-_REVIEW_HALF_LIVES = 0.25  # or after so long
-_HEAD_START = 500  # rows that are added to the stream's age, so that the first are not forgotten at once
-_ENOUGH_ROWS = 600  # in the buffer, to judge a new unit by
+_REVIEW_SHARE = 8  # a review comes each time the stream has grown by an eighth
+_REVIEW_ROWS = (40, 1000)  # the fewest and the most rows between such reviews
+_REVIEW_HALF_LIVES = 0.25  # a review also comes after this many half-lives
+_AGE_OFFSET = 500  # rows that are added to the stream's age, so that the first are not forgotten at once
+_ENOUGH_ROWS = 600  # the buffer needs this many rows to evaluate a new unit reliably
 _LEAST_USAGE = 0.003  # a unit with less, and too few tokens to be reported, is forgotten
-_NOISY_EFFORT = 1.5  # noisy input gets so many times more proposals than clean
-_USUAL_SCALE = 1.3  # of the prices, in a vocabulary of about ten words
+_NOISY_EFFORT = 1.5  # noise multiplies the number of proposals by up to 1 plus this, within the usual limit
+_USUAL_SCALE = 1.3  # the scale of the prices in a vocabulary of about ten words
 _INSTANT = 1e-6  # seconds
 
 
@@ -38,7 +38,10 @@ _INSTANT = 1e-6  # seconds
     random="rng",
 )
 class GrowingUnits:
-    """Each lattice updates W at once. Now and then a review replays the buffer, and decides births and deaths."""
+    """An online learner that finds the number of units for itself.
+
+    Each lattice updates W at once. From time to time a review replays the buffer, and adds and removes units.
+    """
 
     def __init__(self, model: Model, memory: Memory, max_units: int) -> None:
         self.model, self.max_units = model, max_units
@@ -49,10 +52,10 @@ class GrowingUnits:
         self.unfinished: Episode | None = None
 
     def learn(self, lattice: Lattice, scene: Scene | None = None) -> None:
-        """Learn from a lattice, and from what was in view.
+        """Learn from a lattice, and from the referents in view.
 
-        One that is long and ends with no pause may have been cut inside a word. Its end is learned for now, but is
-        taken back and heard again with the next lattice if that begins at the same moment.
+        A long lattice that ends with no pause may have been cut inside a word. So its end is learned provisionally. If
+        the next lattice begins at that moment, the end is subtracted from W and learned again together with it.
         """
         model = self.model
         if not len((heard := PhoneRows.of(lattice)).table):
@@ -83,14 +86,15 @@ class GrowingUnits:
             meanings.scenes[number] = meanings.learn(scene, tokens, model.dictionary.units)
 
     def recent_share(self) -> float:
-        """Return about what share of a steady word's tokens count in its usage."""
-        return min(1.0, (1 + _HEAD_START / (self.n_rows + 1)) / (1 + self.model.settings.usage_forgetting))
+        """Return roughly what fraction of a word's tokens count in its usage, if it is said at a steady rate."""
+        return min(1.0, (1 + _AGE_OFFSET / (self.n_rows + 1)) / (1 + self.model.settings.usage_forgetting))
 
     def _learn(
         self, rows: Array, seconds: float, cut_start: bool, cut_end: bool, number: int = 0, scene: Scene | None = None
     ) -> Episode:
         model, buffer = self.model, self.buffer
-        # Misheard words would fall apart into pieces that they share, most of all where there are few words.
+        # This is a word insertion penalty. Without it, misheard words would be split into the pieces that they have in
+        # common, especially in a small vocabulary.
         penalty = model.settings.word_penalty * model.channel.state["errors"].item() * self.price_scale
         odds = model.junction_odds(rows, cut_start, cut_end, learning=True) * math.exp(-penalty)
         episode = Episode(rows, odds, seconds, cut_start, scene=number)
@@ -117,9 +121,9 @@ class GrowingUnits:
         return episode
 
     def _fade(self) -> None:
-        """Make the past weigh less, by a power of its age and by any half-life, and bring all the units up to date."""
+        """Apply power-law forgetting and any half-life to the counts, and bring all the units up to date."""
         model, dictionary = self.model, self.model.dictionary
-        ratio, kept = (self.faded_at + _HEAD_START) / (self.n_rows + _HEAD_START), 0.5**self.half_lives
+        ratio, kept = (self.faded_at + _AGE_OFFSET) / (self.n_rows + _AGE_OFFSET), 0.5**self.half_lives
         usage, columns = kept * ratio**model.settings.usage_forgetting, kept * ratio**model.settings.column_forgetting
         self.faded_at, self.half_lives = self.n_rows, 0.0
         model.fade(usage, columns, kept)
@@ -134,11 +138,11 @@ class GrowingUnits:
         model.make_room(dictionary.totals[0]["n_columns"] > 0.8 * len(dictionary.columns))
 
     def _review(self) -> None:
-        """Propose units, replay the buffer with them, and keep the units that pay their price."""
+        """Propose units, replay the buffer with them, and keep the units whose gain exceeds their price."""
         model, episodes, noise = self.model, self.buffer.episodes, float(self.model.channel.state[0]["noise"])
         self.reviewed_at, self.n_unreviewed = self.n_rows, 0
         evidence = min(sum(len(episode.rows) for episode in episodes) / min(self.n_rows, _ENOUGH_ROWS), 1.0)
-        # Few proposals are made where units are cheap, or the buffer is small, since bad ones would not be found out.
+        # Fewer proposals are made when prices are low or the buffer is small, since bad ones would then survive.
         effort = min((1 + _NOISY_EFFORT * noise) * self.price_scale, 1.0) * evidence**2
         proposals = Proposer(model.dictionary, episodes, noise, effort, self.rng) if effort > 0.1 else ()
         born = [number for proposal in proposals if (number := adopt(model.dictionary, proposal, True)) >= 0]
@@ -153,37 +157,38 @@ class GrowingUnits:
         offsets, self.price_scale = np.cumsum([0, *map(len, charts)]), price_scale(dictionary, settings)
         remove(dictionary, select(dictionary, spans, offsets, self.price_scale, noise, settings))
         self._merge_homophones()
-        model.refresh(np.flatnonzero(dictionary.units["loan"]), reindex=False)
+        model.refresh(np.flatnonzero(dictionary.units["provisional_usage"]), reindex=False)
 
     def _word_charge(self, noise: float) -> float:
-        """Return the nats for each further word by which a unit must beat its parts, or else be a phrase."""
+        """Return the nats deducted from a unit's gain for each extra word that replaces it, to remove phrases."""
         settings, episodes = self.model.settings, self.buffer.episodes
-        # Where the cues are against all junctions, that is no reason to prefer a phrase to its words.
+        # If the cues disfavour every junction, that is no reason to prefer a phrase to its words.
         odds = np.concatenate([episode.junctions[episode.tiling["start"][1:]] for episode in episodes])
         against = -float(np.log(odds).sum()) / (len(odds) + 1)
-        # Certain words of a small vocabulary are seldom made of each other. Misheard ones often seem to be, and it is
-        # in a larger vocabulary that the halves of such a word gain more by being joined than a phrase does.
+        # In clean input with a small vocabulary, a word is seldom made of other words, so the charge is high. In noisy
+        # input words often seem to be, and only in a larger vocabulary does joining the halves of such a word gain more
+        # than joining a phrase does. So there the charge rises with the vocabulary.
         clean = max(against, settings.word_charge_clean * min(self.price_scale, _USUAL_SCALE))
         noisy = min(1 / self.price_scale, settings.most_word_charge)
         return max(settings.word_charge, (1 - noise) * clean, noise * noisy)
 
     def _replay(self) -> list[Array]:
-        """Divide each episode again, call in the loans, and reshape the units that were heard. Return the charts."""
+        """Segment each episode again, remove provisional usage, and reshape the units heard. Return the charts."""
         model, episodes = self.model, self.buffer.episodes
         charts = [chart for key, own in groupby(episodes, attrgetter("scene")) for chart in self._relearn(key, [*own])]
         units = model.dictionary.units
-        lent = units["loan"] > 0
-        units["usage"], units["loan"] = np.maximum(units["usage"] - units["loan"], 0), 0
+        provisional = units["provisional_usage"] > 0
+        units["usage"], units["provisional_usage"] = np.maximum(units["usage"] - units["provisional_usage"], 0), 0
         model.settle_usage(_LEAST_USAGE)
         tokens = np.frombuffer(bytearray().join(episode.shares.tokens.data for episode in episodes), TOKEN)
         heard = np.bincount(tokens["unit"], tokens["amount"], len(units)) > 1
-        changed = np.flatnonzero((lent | heard) & (units["length"] > 0))
+        changed = np.flatnonzero((provisional | heard) & (units["length"] > 0))
         reshape(model.dictionary, model.channel, changed)
         model.refresh(changed)
         return charts
 
     def _relearn(self, number: int, episodes: list[Episode]) -> list[Array]:
-        """Divide the episodes of one scene again, and the things in it too if those are all its episodes."""
+        """Segment one scene's episodes again. If all of them are still in the buffer, reassign its referents too."""
         model, meanings = self.model, self.model.meanings
         if not (meanings and (scene := meanings.scenes.get(number))):
             return [model.learn(episode) for episode in episodes]
@@ -196,7 +201,7 @@ class GrowingUnits:
         return charts
 
     def _merge_homophones(self) -> None:
-        """Of units that read out the same, keep the most used."""
+        """Among units that have the same string of phones, keep only the most used."""
         model, units = self.model, self.model.dictionary.units
         numbers = np.flatnonzero((units["usage"] > 1) | (units["tokens"] >= model.settings.least_tokens))
         numbers = numbers[np.argsort(-units["usage"][numbers], kind="stable")]

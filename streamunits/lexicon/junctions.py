@@ -1,7 +1,7 @@
-"""What the unsegmented stream says about where words meet, and about how noisy it is.
+"""Cues to word boundaries (junctions), and an estimate of the phone error rate, from the unsegmented stream.
 
-Kneser-Ney n-grams of the best path are kept in both directions. Phone 0 stands for a pause. None of this depends on
-how the stream was segmented, so it cannot confirm the learner's own mistakes.
+Kneser-Ney n-grams of the best path are kept in both directions. Phone 0 stands for a pause. None of this depends on how
+the stream was segmented, so it cannot reinforce the learner's own mistakes.
 """
 
 from typing import NamedTuple
@@ -16,25 +16,29 @@ from streamunits.state import saved
 
 JUNCTIONS = np.dtype(
     [
-        ("cue_sum", "f8"),  # over about the last thousand phones
+        ("cue_sum", "f8"),  # a decaying sum of the cues, over about the last thousand phones
         ("cue_count", "f8"),
-        ("slips", "f8"),  # phones that came between two familiar pairs, and made only trigrams never heard before
-        ("decoys", "f8"),  # the slips that there would have been, had all the phones in such places been wrong
+        ("isolated_errors", "f8"),  # phones between two familiar pairs that made only trigrams never heard before
+        ("simulated_errors", "f8"),  # the same count, with a random phone substituted in each such place
     ],
     align=True,
 )
 
 _ORDER = 4  # phones of context
 _DISCOUNT, _ENTROPY_PRIOR, _LEAST_PAUSE = 0.9, 10.0, 0.003
-_FORWARD, _BACKWARD, _FRAME = 1, 2, 3  # the first digit of a key
+_FORWARD, _BACKWARD, _FRAME = 1, 2, 3  # the first digit of a key; a frame is the two phones on each side of a place
 _BASE = 2048
 _USUAL_ENTROPY = 3.5  # nats; the phones of a natural language have no more
-_FAMILIAR = 3  # times heard
+_FAMILIAR = 3  # a frame is familiar once it has been heard this many times
 
 
 @saved("junctions", "state ngrams")
 class Junctions(NamedTuple):
-    """A context's key has its phones as digits, nearest first. That of a phone after it is negative."""
+    """The n-gram counts of the stream, and the running sums that are derived from them.
+
+    A context's key has its phones as digits, nearest first. The key of an n-gram appends the predicted phone to its
+    context's key, and is negated.
+    """
 
     state: Array  # one record of `JUNCTIONS`
     ngrams: CountTable
@@ -45,9 +49,9 @@ class Junctions(NamedTuple):
         return cls(np.zeros(1, JUNCTIONS), CountTable.empty())
 
     @property
-    def slip_rate(self) -> float:
-        """The estimated share of phones that are wrong. The first slip is taken for a new word."""
-        return max(self.state[0]["slips"] - 1, 0) / (self.state[0]["decoys"] + 20)
+    def error_rate(self) -> float:
+        """The estimated fraction of phones that are wrong. The first isolated error is put down to a new word."""
+        return max(self.state[0]["isolated_errors"] - 1, 0) / (self.state[0]["simulated_errors"] + 20)
 
 
 @ordered_kernel
@@ -84,7 +88,7 @@ def junction_odds(parts: Parts, rows: Array, cut_start: bool, cut_end: bool, lea
             state.cue_sum, state.cue_count = 0.999 * state.cue_sum + cue, 0.999 * state.cue_count + 1
     if learning:
         count_neighbours(parts.spelling, rows, not (cut_start or cut_end))
-        _count_slips(junctions, string, cut_start, cut_end, n_phones)
+        _count_isolated_errors(junctions, string, cut_start, cut_end, n_phones)
         _count(junctions.ngrams, _FORWARD, string, cut_start, cut_end)
         _count(junctions.ngrams, _BACKWARD, reverse, cut_end, cut_start)
     return odds
@@ -99,9 +103,9 @@ def _at(string: Array, place: int) -> int:
 def _predict(
     entries: Array, key: int, string: Array, place: int, cut_start: bool, n_phones: int
 ) -> tuple[float, float, float]:
-    """Return how much likelier than usual a pause is here, as a log; the phone's surprisal; and the entropy.
+    """Return the log of a pause's probability here relative to usual, the phone's surprisal, and the entropy.
 
-    Backwards, only the first is worked out.
+    In the backward direction only the first of these is computed.
     """
     pause = usual = chance = 1 / n_phones
     entropy, forward = np.log(n_phones), key == _FORWARD
@@ -140,10 +144,12 @@ def _count(ngrams: CountTable, direction: int, string: Array, cut_start: bool, c
 
 
 @ordered_kernel
-def _count_slips(junctions: Junctions, string: Array, cut_start: bool, cut_end: bool, n_phones: int) -> None:
-    """A new word seldom differs from a familiar string in just one phone that fits none of its neighbours.
+def _count_isolated_errors(junctions: Junctions, string: Array, cut_start: bool, cut_end: bool, n_phones: int) -> None:
+    """Count the phones that look like recognition errors, and how many would if all were wrong.
 
-    The more trigrams have been heard, the fewer errors show in that way. So a decoy is tried in each place too.
+    A new word seldom differs from a familiar string in just one phone that fits none of its neighbours, so such a phone
+    is probably an error. But the more trigrams have been heard, the fewer errors show in this way. To measure the rate
+    of detection, a random phone is also tested in each place.
     """
     ngrams, state = junctions.ngrams, junctions.state[0]
     for place in range(1 + cut_start, len(string) - 1 - cut_end):
@@ -152,15 +158,16 @@ def _count_slips(junctions: Junctions, string: Array, cut_start: bool, cut_end: 
             key = key * _BASE + _at(string, place + offset)
         frame = ngrams.entries[claim(ngrams, key)]
         if frame.count >= _FAMILIAR:
-            state.slips += _is_slip(ngrams.entries, string, place)
+            state.isolated_errors += _is_isolated_error(ngrams.entries, string, place)
             string[place] = 1 + scatter(key + int(frame.count), 1 << 20) % (n_phones - 1)
-            state.decoys += _is_slip(ngrams.entries, string, place)
+            state.simulated_errors += _is_isolated_error(ngrams.entries, string, place)
             string[place] = heard
         frame.count += 1
 
 
 @ordered_kernel
-def _is_slip(entries: Array, string: Array, place: int) -> bool:
+def _is_isolated_error(entries: Array, string: Array, place: int) -> bool:
+    """Tell whether all three trigrams that contain this phone are unseen."""
     for last in range(place, place + 3):
         key = (_FORWARD * _BASE + _at(string, last - 1)) * _BASE + _at(string, last - 2)
         if entries[find(entries, -key * _BASE - _at(string, last))].key:

@@ -1,4 +1,4 @@
-"""The model's parts held together: W with its referent rows, the channel, the spelling model and the junction cues."""
+"""The whole model: W with its referent rows, the channel, the spelling model and the cues to word boundaries."""
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -26,13 +26,17 @@ from streamunits.state import saved
 from streamunits.symbols import SILENCE
 
 WINDOW = 64  # the most rows that are tiled at once
-_CUTS = slice(32, 51)  # where a longer stretch may be cut
+_CUTS = slice(32, 51)  # the rows of a window at which a longer stretch may be cut
 _NO_SCENE = np.ones(0)
 
 
 @saved("model", "vowels known_noise dictionary channel spelling junctions meanings stress", phones="table")
 class Model:
-    """`vowels` are given or, if empty, worked out. `known_noise` is the rate at which the listener mishears."""
+    """The tables of the model, with the operations that all the online learners share.
+
+    `vowels` lists the vowels. If it is empty, the classes of phones are inferred. `known_noise` is the rate of
+    simulated errors in perception.
+    """
 
     settings, search = Settings(), Search()
     stress_prior_words = 5.0
@@ -41,8 +45,8 @@ class Model:
         self.table, self.vowels, self.known_noise = PhoneTable(), list(vowels), known_noise
         self.dictionary, self.channel = Dictionary.empty(), Channel.empty()
         self.spelling, self.junctions = Spelling.empty(), Junctions.empty()
-        self.meanings: Meanings | None = None  # until something has been in view
-        self.stress: Stress | None = None  # until some has been heard
+        self.meanings: Meanings | None = None  # None until a referent has been seen
+        self.stress: Stress | None = None  # None until stress has been heard
         self.admit(vowels)
 
     @cached_property
@@ -59,7 +63,7 @@ class Model:
         return {name: value for name, value in vars(self).items() if name != "parts"}
 
     def admit(self, phones: Sequence[str]) -> None:
-        """Number any phones that are new. One more number is kept free, for those that have not been learned from."""
+        """Give numbers to any new phones. One spare number is kept for unknown phones in test input."""
         if self.table.numbers.keys() >= set(phones) and len(self.channel.chances):
             return
         self.table.admit(phones)
@@ -72,7 +76,7 @@ class Model:
 
     def update(self) -> None:
         """Bring the channel, the classes of phones and all the units up to date with what has been heard."""
-        self.channel.update(self.junctions.slip_rate, self.settings, self.known_noise)
+        self.channel.update(self.junctions.error_rate, self.settings, self.known_noise)
         self.spelling.classify(self.table.encode(self.vowels))
         self.refresh(self.dictionary.living())
 
@@ -81,20 +85,20 @@ class Model:
         refresh(self.dictionary, self.channel, units, self.settings, reindex)
 
     def make_room(self, repack: bool) -> None:
-        """See that the tables can take another episode."""
+        """Make sure that the tables have room for another episode."""
         if repack:
             self.dictionary = self.dictionary.repacked(len(self.channel.chances))
         if (triples := self.spelling.triples.with_room()) is not self.spelling.triples:
             self.spelling = self.spelling._replace(triples=triples)
 
     def reserve(self, n_units: int, length: int) -> None:
-        """See that the dictionary can take so many more units, of this mean length."""
+        """Make sure that the dictionary has room for `n_units` more units of this mean length."""
         if is_crowded(self.dictionary, n_units, n_units * length):
             least_units = int(self.dictionary.totals[0]["n_units"]) + n_units
             self.dictionary = self.dictionary.repacked(len(self.channel.chances), least_units, n_units * length)
 
     def perceive(self, rows: PhoneRows) -> PhoneRows:
-        """Return what the model takes in of the rows, which is all of them."""
+        """Return the rows as the model perceives them. This class leaves them unchanged."""
         return rows
 
     def encode(self, rows: PhoneRows) -> Array:
@@ -134,7 +138,7 @@ class Model:
         return self.meanings.relevance(scene, self.dictionary.units) if scene and self.meanings else _NO_SCENE
 
     def learn(self, episode: Episode, attention: float = 1.0, scene: Scene | None = None) -> Array:
-        """Divide an episode among the units, in the place of any earlier division. Return its chart."""
+        """Infer H for an episode and add its shares to W, replacing any that it added before. Return its chart."""
         relevance, earlier = self.relevance(scene), tuple(episode.shares)
         tokens, activations, roles, chart, episode.tiling, likelihood, crowded = learn_rows(
             self.parts, episode.rows, episode.junctions, relevance, earlier, episode.weights, attention
@@ -150,10 +154,10 @@ class Model:
         add_shares(*parts, episode.rows, episode.shares, (-usage, -columns, -tokens), self.settings)
 
     def fade(self, usage: float, columns: float, tokens: float) -> None:
-        """Multiply all that has been counted by these factors. `settle_usage` must follow."""
+        """Multiply the usage, the columns and the tokens by their forgetting factors. Call `settle_usage` next."""
         dictionary = self.dictionary
         for table, names, factor in (
-            (dictionary.units, ("usage", "loan"), usage),
+            (dictionary.units, ("usage", "provisional_usage"), usage),
             (dictionary.totals, ("utterances",), usage),
             (dictionary.units, ("tokens",), tokens),
             (dictionary.units, ("mass",), columns),
@@ -167,14 +171,14 @@ class Model:
             self.meanings.fade(tokens)
 
     def settle_usage(self, least: float) -> None:
-        """Add up the usage afresh. Forget the units with less than this, unless they have tokens enough to report."""
+        """Recompute the total usage. Remove units with less than `least`, unless they have tokens enough to report."""
         dictionary, units = self.dictionary, self.dictionary.units
         dictionary.totals["usage"], dictionary.totals["types"] = units["usage"].sum(), units["usage"].clip(0, 1).sum()
         faint = (units["usage"] < least) & (units["tokens"] < self.settings.least_tokens)
         remove(dictionary, np.flatnonzero(faint & (units["length"] > 0)))
 
     def keep_at_most(self, n_units: int) -> None:
-        """If there are more units than this, forget the least used."""
+        """If there are more than `n_units` units, remove the least used, leaving a little room."""
         if self.dictionary.totals["n_units"].item() > n_units:
             units, living = self.dictionary.units, self.dictionary.living()
             uses = units["usage"][living] + 0.01 * units["tokens"][living]
@@ -197,7 +201,7 @@ class Model:
             start, cut_start = end, False
 
     def add_word(self, phones: Sequence[str], tokens: float, number: int) -> None:
-        """Add a reported unit that is spelled so, under a number that is free."""
+        """Add a reported unit with these phones and tokens, under a number that is not in use."""
         self.admit(phones)
         if number >= len(self.dictionary.units) or is_crowded(self.dictionary):
             self.dictionary = self.dictionary.repacked(len(self.channel.chances), number)
@@ -209,7 +213,7 @@ class Model:
         totals["first_free"] = number
         adopt(self.dictionary, Proposal(counts.astype(np.float32), ones, ones, tokens, tokens), False)
         totals["first_free"] = 0
-        unit["loan"], unit["tokens"], unit["margin"] = 0, max(tokens, self.settings.least_tokens), 1
+        unit["provisional_usage"], unit["tokens"], unit["margin"] = 0, max(tokens, self.settings.least_tokens), 1
         self.refresh(np.array([number]))
 
 

@@ -1,7 +1,7 @@
-"""The model's tables and constants, as one argument for kernels.
+"""The model's tables and constants, packed as one argument for the compiled kernels.
 
-Numba inspects every field of a named tuple on each call, which took longer than learning from a short utterance.
-A StructRef is passed as one pointer, and its arrays are still those of the model.
+Numba inspects every field of a named tuple on each call, which takes longer than learning from a short utterance. A
+StructRef is passed as one pointer, and shares its arrays with the model.
 """
 
 from typing import TYPE_CHECKING, Any
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 
 class Parts(structref.StructRefProxy):
-    """Its fields can be read only inside a kernel."""
+    """A reference to the model's tables and constants. Its fields can be read only inside a kernel."""
 
     dictionary: "Dictionary"
     channel: "Channel"

@@ -14,10 +14,10 @@ from streamunits.lexicon.spelling import LAST, LATER, ONLY, Spelling, spelling_s
 
 
 class Prior(NamedTuple):
-    """A unit's prior is its usage over `divisor`, times `by_length` for its number of columns."""
+    """The prior for one window. A unit's prior is its weight over `divisor`, times `by_length` for its length."""
 
     ends: Array  # the weight of a word's ending before each row
-    background: Array  # (rows, lengths): that of a new word from each row, and at length 0 that of the row as noise
+    background: Array  # (rows, lengths): the weight of a new word from each row; length 0 is the row as noise
     by_length: Array
     divisor: float
 
@@ -49,10 +49,10 @@ def tiling_prior(
 def _word_prior(
     totals: Item, channel: Channel, spelling: Spelling, rows: Array, ends: Array, background: Array, settings: Settings
 ) -> Prior:
-    """A Pitman-Yor process over the spelling model. A word that has been heard once is far likelier than a new one."""
+    """Return the prior of a Pitman-Yor process whose base distribution is the spelling model."""
     state, scores, by_length = channel.state[0], spelling_scores(spelling, channel, rows, settings), _by_length(1.0)
     by_length[1] = settings.one_column**state.noise
-    for t in range(len(rows)):  # a word that is not the last has the chance that the utterance goes on
+    for t in range(len(rows)):  # each junction includes the probability that the utterance continues
         ends[t] *= max(1 - (totals.utterances + 1) / (totals.usage + 2), 0.1)
     new = (settings.concentration + settings.discount * totals.types) / (totals.usage + settings.concentration)
     for start in range(len(rows)):
@@ -76,7 +76,10 @@ def _chunk_prior(
     background: Array,
     settings: Settings,
 ) -> Prior:
-    """Any stretch may be heard as a chunk, by its length alone. Each `familiar_tokens` of it add as much again."""
+    """Return the prior over chunks, in which a new chunk's weight depends on its length.
+
+    Each `familiar_tokens` remembered tokens of a chunk add that weight again.
+    """
     state, by_length = channel.state[0], _chunk_lengths(dictionary, rows, settings)
     crowding = 1 + dictionary.totals[0].usage / settings.chunk_capacity
     for start in range(len(rows)):
@@ -92,7 +95,7 @@ def _chunk_prior(
 
 @ordered_kernel
 def _chunk_lengths(dictionary: Dictionary, rows: Array, settings: Settings) -> Array:
-    """Return the chance of each number of rows: a gamma density of durations, drawn to that of the familiar chunks."""
+    """Return the probability of each length in rows: a gamma density, mixed with the familiar chunks' lengths."""
     seconds, expected, heard = 1e-9, _by_length(0.0), _by_length(0.0)
     for row in rows:
         seconds += row.end - row.start

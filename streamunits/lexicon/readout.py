@@ -1,9 +1,9 @@
-"""Read a unit out as a phone string, with no lexicon.
+"""Recover a string of phones from a unit's counts of phones and pairs, with no lexicon.
 
-Under eq. 7 a longer string is nearer to a unit when the phones and pairs that it adds each come in more than about a
+Under eq. 7 a longer string is nearer to a unit when the phones and pairs that it adds each occur in more than about a
 quarter of the unit's tokens. So a string scores log(count per token / ¼) for each of its phones and pairs, and a beam
-search finds the best. A second use of a feature has only what the first left over, which rules out a long tour of the
-unit's variants. Distant pairs settle ties, such as "tutibu" against "tibutu".
+search finds the best. Each use of a feature subtracts 1 from its count, which stops the search from stringing all of a
+unit's variants together. Distant pairs break ties, such as "tutibu" against "tibutu".
 """
 
 import numpy as np
@@ -13,17 +13,22 @@ from streamunits.symbols import MOST_PHONES
 
 LONGEST_WORD = 32
 
-_WORTH_SAYING = 0.25
-_FAINT = 0.04  # a lower count per token is no evidence
+_BREAK_EVEN_COUNT = 0.25  # the count per token at which a feature neither raises nor lowers the score
+_LEAST_COUNT = 0.04  # a lower count per token is no evidence
 _DISTANT = 0.1  # the weight of a pair with a phone between
-_MOST_REPEATS = 4  # of one phone in a word
-_LEAKS = 1.6  # raises the bar for a column that was learned from whole utterances, junctions and all
+_MOST_REPEATS = 4  # the most times that one phone is assumed to occur in a word
+_CROSS_WORD_FACTOR = (
+    1.6  # raises the threshold, since a column learned from whole utterances also holds pairs that cross words
+)
 _BEAM = 8
 _PATIENCE = 2  # lengths tried beyond the best so far
 
 
 def read_out_unscaled(features: Array, weights: Array) -> Array:
-    """Read out a column whose number of tokens is not known, by trying how often a token has its commonest phone."""
+    """Return the string of a column whose number of tokens is unknown.
+
+    The number is inferred by trying each count, from 4 down to 1, of the commonest phone in one token.
+    """
     order = np.argsort(features)
     features, weights = features[order], weights[order]
     singles, pairs = (np.where(features // MOST_PHONES**2 == reach, weights, 0) for reach in (0, 1))
@@ -32,10 +37,10 @@ def read_out_unscaled(features: Array, weights: Array) -> Array:
     for repeats in range(_MOST_REPEATS, 1, -1):
         scale = repeats / singles.max()
         if 0.5 <= scale * pairs.max() < 1.4:  # no pair should come much more than once
-            string = read_out(features.astype(np.int32), weights, _LEAKS / scale)
+            string = read_out(features.astype(np.int32), weights, _CROSS_WORD_FACTOR / scale)
             if np.count_nonzero(string == features[singles.argmax()] % MOST_PHONES) == repeats:
                 return string
-    return read_out(features.astype(np.int32), weights, _LEAKS * singles.max())
+    return read_out(features.astype(np.int32), weights, _CROSS_WORD_FACTOR * singles.max())
 
 
 @kernel
@@ -47,13 +52,14 @@ def read_out(features: Array, masses: Array, n_tokens: float) -> Array:
         if features[i] < MOST_PHONES**2:
             most = max(most, counts[i])
     for i in range(len(features)):
-        if features[i] < MOST_PHONES**2 and counts[i] > 0 and counts[i] >= min(3 * _FAINT, most):
+        if features[i] < MOST_PHONES**2 and counts[i] > 0 and counts[i] >= min(3 * _LEAST_COUNT, most):
             phones[n_phones], n_phones = features[i] % MOST_PHONES, n_phones + 1
-    # table[reach, a, b] is the count of these phones, and `openings` what of each phone follows no other.
+    # table[reach, a, b] is the count of phone b at `reach` places after phone a. `openings` is the part of each phone's
+    # count that follows no other phone, and so begins the word.
     table, openings = np.zeros((3, n_phones, n_phones)), np.zeros(n_phones)
     for i in range(len(features)):
         reach, first, last = features[i] // MOST_PHONES**2, -1, -1
-        if reach < 3 and counts[i] > 0 and (counts[i] > _FAINT or not reach):
+        if reach < 3 and counts[i] > 0 and (counts[i] > _LEAST_COUNT or not reach):
             for place in range(n_phones):
                 first = place if phones[place] == features[i] // MOST_PHONES % MOST_PHONES else first
                 last = place if phones[place] == features[i] % MOST_PHONES else last
@@ -66,15 +72,15 @@ def read_out(features: Array, masses: Array, n_tokens: float) -> Array:
     best, highest, length = np.empty(0, np.int64), IMPOSSIBLE, 0
     while length < min(LONGEST_WORD, len(best) + _PATIENCE):
         old, new, worst = length % 2, 1 - length % 2, 0
-        for slot in range(_BEAM):
-            scores[new, slot] = ranks[slot] = IMPOSSIBLE
-        for slot in range(_BEAM):
-            path = paths[old, slot]
-            for phone in range(n_phones if scores[old, slot] > IMPOSSIBLE else 0):
+        for rank_in_beam in range(_BEAM):
+            scores[new, rank_in_beam] = ranks[rank_in_beam] = IMPOSSIBLE
+        for rank_in_beam in range(_BEAM):
+            path = paths[old, rank_in_beam]
+            for phone in range(n_phones if scores[old, rank_in_beam] > IMPOSSIBLE else 0):
                 if length and not table[1, path[length - 1], phone]:
                     continue
                 path[length] = phone
-                score = scores[old, slot] + _gain(table, path, length)
+                score = scores[old, rank_in_beam] + _gain(table, path, length)
                 rank = score + openings[path[0]]  # keeps the true beginning in the beam
                 if rank > ranks[worst]:
                     for place in range(length + 1):
@@ -83,11 +89,11 @@ def read_out(features: Array, masses: Array, n_tokens: float) -> Array:
                     for other in range(_BEAM):
                         worst = other if ranks[other] < ranks[worst] else worst
         length += 1
-        for slot in range(_BEAM):
-            if scores[new, slot] > highest:
-                best, highest = np.empty(length, np.int64), scores[new, slot]
+        for rank_in_beam in range(_BEAM):
+            if scores[new, rank_in_beam] > highest:
+                best, highest = np.empty(length, np.int64), scores[new, rank_in_beam]
                 for place in range(length):
-                    best[place] = phones[paths[new, slot, place]]
+                    best[place] = phones[paths[new, rank_in_beam, place]]
     return best
 
 
@@ -99,7 +105,7 @@ def _gain(table: Array, path: Array, last: int) -> float:
         for earlier in range(reach, last):
             left -= path[earlier] == path[last] and path[earlier - reach] == path[last - reach]
         if reach < 2:
-            gain += np.log(min(max(left, _FAINT), 1.0) / _WORTH_SAYING)
+            gain += np.log(min(max(left, _LEAST_COUNT), 1.0) / _BREAK_EVEN_COUNT)
         else:
             gain += _DISTANT * min(max(left, 0.0), 1.0)
     return gain

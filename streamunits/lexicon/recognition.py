@@ -1,4 +1,4 @@
-"""What the model hears in speech that it does not learn from."""
+"""Segment and interpret speech with the model, without learning from it."""
 
 import math
 from typing import NamedTuple
@@ -17,7 +17,7 @@ from streamunits.symbols import SILENCE
 
 
 class Word(NamedTuple):
-    """A word as it was heard."""
+    """One word of a segmentation, with the phones that were heard."""
 
     phones: tuple[str, ...]
     unit: int | None  # None where no reported unit explains them
@@ -26,7 +26,11 @@ class Word(NamedTuple):
 
 
 def segment(model: Model, heard: PhoneRows, scene: Scene | None = None) -> list[Word]:
-    """Divide the best path into words. A phone goes to the word that has its middle, and noise to the word before."""
+    """Divide the best path into words.
+
+    A phone belongs to the word that covers its middle. A row of noise joins the previous word, or the next one at the
+    start of a window.
+    """
     rows, relevance = model.encode(heard), model.relevance(scene)
     owners = np.empty((len(rows), 2), np.int64)
     for start, end, cut_start, cut_end in model.windows(rows):
@@ -43,9 +47,10 @@ def segment(model: Model, heard: PhoneRows, scene: Scene | None = None) -> list[
 
 @ordered_kernel
 def _assign(parts: Parts, rows: Array, junctions: Array, relevance: Array, offset: int, owners: Array) -> None:
-    """Give each of the `owners` from `offset` on the first row of its word, and that word's reported unit or −1.
+    """Segment one window, and write to `owners`, from `offset` on, the word that each row belongs to.
 
-    In noisy input, a lone row that is no reported unit is taken for an insertion.
+    A word is given as its first row and its reported unit, or −1. In noisy input, a word of one row that is not a
+    reported unit is treated as an insertion.
     """
     dictionary, channel, settings = parts.dictionary, parts.channel, parts.settings
     odds = np.empty(len(rows))
@@ -92,7 +97,7 @@ def explained_rows(model: Model, heard: PhoneRows) -> dict[int, float]:
 
 
 def evoked_things(model: Model, heard: PhoneRows) -> dict[str, float]:
-    """Return how much of each thing the rows' words stand for."""
+    """Return the strength with which the words in these rows refer to each referent."""
     if not model.meanings:
         return {}
     rows, tokens = model.encode(heard), np.zeros(len(model.dictionary.units))
@@ -103,7 +108,7 @@ def evoked_things(model: Model, heard: PhoneRows) -> dict[str, float]:
 
 @ordered_kernel
 def _count_tokens(dictionary: Dictionary, rows: Array, chart: Array, tokens: Array) -> None:
-    """As in learning, a new word that is spelled as some unit counts for that unit."""
+    """Add the chart's expected tokens to `tokens`. A new word with the phones of some unit counts for that unit."""
     for span in chart:
         number, key = span.unit, 1
         if number == NEW:

@@ -1,4 +1,4 @@
-"""A unit's columns as a string of phones, and changes to how many it has."""
+"""Read a unit's columns as a string of phones, and adjust the number of its columns."""
 
 import numpy as np
 
@@ -8,19 +8,20 @@ from streamunits.lexicon.dictionary import Dictionary, allot_columns
 from streamunits.lexicon.readout import LONGEST_WORD
 from streamunits.nmf.sparse import copy_row, entries, locate
 
-_LEAST_USAGE = 4  # of a unit that is reshaped
-_USUAL = 0.4  # a column that fewer of the tokens visit is no part of the word
-_MOST_VARIATION = 6.0  # times the rate of errors
-_DOUBLED = 0.75  # a column that takes so many further rows for each token becomes two
-_ANOTHER_PHONE = 0.9  # a column like the last is another phone if one begins in so many of its visits
+_LEAST_USAGE = 4  # a unit with less usage keeps its number of columns
+_USUAL = 0.4  # a column that is visited by a smaller fraction of the tokens is not part of the word
+_MOST_VARIATION = 6.0  # other phones than its likeliest may make up this times the error rate of a column
+_DOUBLED = 0.75  # a column with this many repeats for each token is split in two
+# A column with the same phone as the previous one is a second phone if this fraction of its visits are onsets.
+_ANOTHER_PHONE = 0.9
 
 
 @ordered_kernel
 def reshape(dictionary: Dictionary, channel: Channel, numbers: Array) -> None:
-    """Drop the columns that tokens mostly skip, and silence at the edges, and double those that they mostly repeat.
+    """Drop columns that are mostly skipped and silence at the edges, and split columns that are mostly repeated.
 
-    A column may hold only so much of other phones as errors could explain. In clean input that is none, so no two
-    words share a unit. `refresh` must follow.
+    The counts of other phones than a column's likeliest are also limited to what errors could explain. In clean input
+    that is almost nothing, so no two words share a unit. Call `refresh` afterwards.
     """
     columns, counts, state = dictionary.columns, dictionary.counts, channel.state[0]
     sources, shares = np.empty(2 * LONGEST_WORD, np.int64), np.empty(2 * LONGEST_WORD)
@@ -54,7 +55,10 @@ def reshape(dictionary: Dictionary, channel: Channel, numbers: Array) -> None:
 
 @ordered_kernel
 def read_columns(dictionary: Dictionary, silence: int, numbers: Array) -> tuple[Array, Array]:
-    """Return two arrays of (units, LONGEST_WORD): the phones, ended by 0, and which of them each column is, or −1."""
+    """Return the phones of these units, and the position in the string that each column stands for.
+
+    Both arrays are (units, LONGEST_WORD). The strings are padded with 0. A column that gives no phone has position −1.
+    """
     strings, places = np.zeros((len(numbers), LONGEST_WORD), np.int64), np.zeros((len(numbers), LONGEST_WORD), np.int64)
     for i, number in enumerate(numbers):
         unit, n = dictionary.units[number], 0

@@ -1,7 +1,7 @@
-"""What a new word would sound like: a trigram model of the phones of new words, and two classes of phones.
+"""The phonotactic model of new words: phone trigrams, and two classes of phones.
 
-Phones that tend to alternate fall into two classes, which are near to vowels and consonants. Utterances show whether
-a string of one class alone can end, and so whether it can be a word.
+Phones that tend to alternate fall into two classes, which come close to vowels and consonants. Whether whole utterances
+are ever made of one class alone shows whether a word can be.
 """
 
 from typing import Any, NamedTuple
@@ -15,35 +15,39 @@ from streamunits.lexicon.settings import Settings
 from streamunits.state import saved
 from streamunits.symbols import MOST_PHONES
 
-# The parts that a row can play in a new word. The last two are the word's end after it.
+# The roles of a row in a new word: its first, second or a later phone. `ONLY` and `LAST` stand for the end of the word
+# after this row, in a word of one row and in a longer word.
 FIRST, SECOND, LATER, ONLY, LAST = range(5)
 N_ROLES = 5
 
-_FLAT_END = 0.25  # the chance that a word which is spelled at random ends
-_NO_VOWEL = 0.01  # the odds of a word without one, if the vowels are given
-_LEAST_ROWS = 500  # from which the classes are worked out
+_FLAT_END = 0.25  # the probability that a word ends after each phone, under the unigram model
+_NO_VOWEL = 0.01  # the odds of a word with no vowel, if the vowels are given
+_LEAST_ROWS = 500  # the classes are inferred once this many pairs of neighbours have been counted
 
 
 @saved(
     "spelling",
-    "singles pairs triples after_one after_two neighbours leanings classes openings class_odds"
+    "singles pairs triples after_one after_two neighbours eigenvector classes openings class_odds"
     " stress_rates stress_odds",
 )
 class Spelling(NamedTuple):
-    """Phone 0 stands for the edge of a word. The classes are 1 and 2, and a set of them is their bitwise or."""
+    """The counts of the phonotactic model.
+
+    Phone 0 stands for the edge of a word. The classes are numbered 1 and 2, and a set of classes is their bitwise or.
+    """
 
     singles: Array  # counts of each phone in new words
     pairs: Array  # (phones, phones)
     triples: CountTable
-    after_one: Array  # the sums of those, by what came before
-    after_two: Array
+    after_one: Array  # the total count after each context of one phone
+    after_two: Array  # the total count after each context of two phones
     neighbours: Array  # (phones, phones): how often two different phones were adjacent in the stream
-    leanings: Array  # its sign gives a phone's class
+    eigenvector: Array  # an eigenvector of the graph of neighbours, whose signs give the classes
     classes: Array
-    openings: Array  # (2, 4): how many openings of utterances had each set of classes, and how many ended there
-    class_odds: Array  # of a word with each set
+    openings: Array  # (2, 4): how many prefixes of utterances had each set of classes, and how many whole ones
+    class_odds: Array  # the odds of a word with each set of classes
     stress_rates: Array  # each phone's mean stress
-    stress_odds: Array  # of a word with no primary stress, with one, and with more
+    stress_odds: Array  # the odds of a word with no primary stress, with one, and with more
 
     @classmethod
     def empty(cls) -> "Spelling":
@@ -66,26 +70,26 @@ class Spelling(NamedTuple):
 
     def widened(self, more: int) -> "Spelling":
         """Make room for more phones."""
-        names = ("singles", "pairs", "after_one", "after_two", "neighbours", "leanings", "classes", "stress_rates")
+        names = ("singles", "pairs", "after_one", "after_two", "neighbours", "eigenvector", "classes", "stress_rates")
         wider: dict[str, Any] = {name: np.pad(getattr(self, name), (0, more)) for name in names}
         return self._replace(**wider)
 
     def fade(self, factor: float) -> None:
-        """Make the words counted so far weigh less."""
+        """Multiply the n-gram counts by a forgetting factor."""
         for table in (self.singles, self.pairs, self.triples.entries["count"], self.after_one, self.after_two):
             table *= factor
 
     def classify(self, vowels: Array) -> None:
         """Take the classes from these `vowels` or, with none, from the lowest eigenvector of the neighbours."""
-        degrees, leanings = self.neighbours.sum(axis=1) + 1e-9, self.leanings
+        degrees, eigenvector = self.neighbours.sum(axis=1) + 1e-9, self.eigenvector
         if len(vowels):
             self.classes[:], self.classes[vowels], self.class_odds[2] = 2, 1, _NO_VOWEL
         elif degrees.sum() > 2 * _LEAST_ROWS:
-            leanings[degrees.argmax()] += not leanings.any()
+            eigenvector[degrees.argmax()] += not eigenvector.any()
             for _ in range(30):
-                leanings -= self.neighbours @ leanings / degrees
-                leanings /= np.abs(leanings).max() + 1e-30
-            self.classes[:] = 1 + (leanings > 0)
+                eigenvector -= self.neighbours @ eigenvector / degrees
+                eigenvector /= np.abs(eigenvector).max() + 1e-30
+            self.classes[:] = 1 + (eigenvector > 0)
             begun, ended = self.openings[:, 1:]
             odds = np.minimum(1, (ended[:2] + 1) / (begun[:2] * ended.sum() / (begun.sum() + 1e-9) + 1))
             odds[odds.argmax()] = 1
@@ -94,7 +98,7 @@ class Spelling(NamedTuple):
 
 @ordered_kernel
 def count_neighbours(spelling: Spelling, rows: Array, whole: bool) -> None:
-    """Gather what the classes are worked out from. `whole` says that the rows lie between two pauses."""
+    """Count adjacent phones and the classes in utterances. `whole` says that the rows lie between two pauses."""
     classes = 0
     for t in range(len(rows)):
         phone, before = rows[t].best, rows[max(t - 1, 0)].best
@@ -121,7 +125,7 @@ def _key(two: int, one: int, phone: int) -> int:
 
 @ordered_kernel
 def spelling_scores(spelling: Spelling, channel: Channel, rows: Array, settings: Settings) -> Array:
-    """Return (rows, roles): each row's likelihood in a new word over that at large, and the chances of ending."""
+    """Return (rows, roles): each row's likelihood ratio in a new word, and the probabilities that the word ends."""
     singles, pairs, triples, after_one, after_two = spelling[:5]
     scores, state, prior = np.empty((len(rows), N_ROLES)), channel.state[0], settings.concentration
     flat = settings.flat_spelling + settings.flat_spelling_noisy * state.noise

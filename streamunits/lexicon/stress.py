@@ -1,7 +1,7 @@
-"""What stress says about words, as the learner finds out from the words that it has cut out itself.
+"""Stress as a cue to word boundaries, learned from the learner's own segmentations.
 
-It starts with no expectation. It counts how far its words' edges lie from the nearest stresses, and how many stresses
-its words have, each against what it would find at places that were chosen at random.
+The learner starts with no bias. It counts how far the edges of its words lie from the nearest primary stresses, and how
+many such stresses its words have. Each count is compared with what randomly placed words would give.
 """
 
 import numpy as np
@@ -13,15 +13,16 @@ from streamunits.lexicon.spelling import Spelling
 from streamunits.state import saved
 
 _REACH = 4  # phones; a stress that is further away, or none, is one more case
-# Its own words include phrases and pieces, so they understate how much stress tells.
+# The learner's words include phrases and fragments, which weaken the ratios. These exponents make up for that.
 _EDGE_POWER, _SIZE_POWER = 1.5, 2.0
 
 
 @saved("stress", "prior_words by_phone edges sizes")
 class Stress:
-    """The last axis of `edges` and of `sizes` has what the words had, and then what chance would have given.
+    """Counts of where primary stress falls in words.
 
-    Both start with `prior_words`, which told it nothing.
+    The last axis of `edges` and of `sizes` holds the observed count and then the count expected by chance. The
+    pseudo-count `prior_words` is added to both, so every ratio starts at 1.
     """
 
     def __init__(self, prior_words: float) -> None:

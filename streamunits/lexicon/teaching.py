@@ -1,4 +1,4 @@
-"""The words that the learner is sure of, from which a recogniser can learn how their phones sound."""
+"""Words that the learner recognises with confidence, which supervise the adaptation of the recogniser."""
 
 from typing import NamedTuple
 
@@ -11,21 +11,21 @@ from streamunits.lexicon.model import Model
 from streamunits.lexicon.settings import Settings
 from streamunits.lexicon.shapes import read_columns
 
-_SURE = 0.8
+_SURE = 0.8  # the least posterior of such a word
 _LEAST_PHONES = 2  # a word of one phone says no more than the phone loop does
 
 
 class SureWord(NamedTuple):
     """A token of a reported unit."""
 
-    phones: tuple[str, ...]  # the unit's own, whatever was heard
+    phones: tuple[str, ...]  # the unit's phones, which may differ from those that were heard
     start: float  # in seconds, on the lattice's clock
     end: float
     probability: float
 
 
 def sure_words(model: Model, heard: PhoneRows) -> list[SureWord]:
-    """Return the words of the likeliest tiling that are reported units, and that few other tilings dispute."""
+    """Return the words of the likeliest tiling that are reported units and have a high posterior."""
     rows, names, words = model.encode(heard), list(model.table.numbers), []
     for start, end, cut_start, cut_end in model.windows(rows):
         window = rows[start:end]
@@ -39,7 +39,10 @@ def sure_words(model: Model, heard: PhoneRows) -> list[SureWord]:
 
 @ordered_kernel
 def _sure_spans(chart: Array, units: Array, settings: Settings) -> Array:
-    """A span's posterior is its unit's share of H over its rows, wherever that unit's tokens begin and end."""
+    """Return the confident spans of the best tiling.
+
+    A span's confidence is its unit's mean posterior over its rows, wherever that unit's tokens begin and end.
+    """
     tiling, n = best_tiling(chart, units, settings), 0
     for span in tiling:
         share = 0.0

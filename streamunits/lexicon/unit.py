@@ -37,17 +37,19 @@ def string_features(phones: Sequence[str]) -> dict[str, float]:
 
 @saved("phone_table", "numbers")
 class PhoneTable:
-    """Phones are numbered as they come. Number 0 is no phone, and `encode` gives it to any that is unknown."""
+    """Numbers for phones, in order of first appearance. Number 0 stands for no phone, or an unknown one."""
 
     def __init__(self) -> None:
         self.numbers = {GAP: 0}
 
     def admit(self, phones: Sequence[str]) -> None:
+        """Give a number to each of these phones that has none yet."""
         if fresh := [phone for phone in dict.fromkeys(phones) if phone not in self.numbers]:
             require_inventory(len(self.numbers) - 1 + len(fresh))
             self.numbers.update(zip(fresh, range(len(self.numbers), MOST_PHONES), strict=False))
 
     def encode(self, phones: Sequence[str]) -> Array:
+        """Return the numbers of these phones, with 0 for any that is unknown."""
         return np.array([self.numbers.get(phone, 0) for phone in phones], np.int64)
 
     def codes(self, keys: Sequence[str]) -> Array:
@@ -58,6 +60,7 @@ class PhoneTable:
         )
 
     def describe(self, number: int, letters: Array, weight: float, codes: Array, column: Array) -> Unit:
+        """Make a `Unit` from its phones' numbers, `letters`, and its `column` of W over the features `codes`."""
         phones = list(self.numbers)
         largest = np.argsort(-column, kind="stable")[: np.count_nonzero(column >= LEAST_FEATURE)]
         keys = (feature_key(code, phones) for code in codes[largest].tolist())

@@ -1,7 +1,7 @@
-"""Eq. 4: each column of W is its share of all the rows of V.
+"""The update of W (eq. 4): each column is the sum of its shares of all the rows of V.
 
-The shares are kept with the episode that they came from. So a replay can take them back, and divide the rows again
-among units that do not vouch for their own earlier division.
+The shares are stored with the episode that they came from. A replay subtracts them before it infers H again, so an
+episode's earlier segmentation is not counted as evidence for itself.
 """
 
 from typing import NamedTuple
@@ -25,7 +25,7 @@ TOKEN = np.dtype([("unit", "i4"), ("end", "i4"), ("serial", "i8"), ("layout", "i
 # An entry of H. `visit` is the part of it that is a column's first row in its token.
 ACTIVATION = np.dtype([("row", "i2"), ("column", "i2"), ("amount", "f4"), ("visit", "f4")], align=True)
 
-LONGEST_NOISY_BIRTH = 6  # rows; a longer stretch of misheard phones is never heard again
+LONGEST_NOISY_BIRTH = 6  # the most rows of a new unit in noisy input, where a longer string would seldom recur exactly
 
 _LEAST_NEW, _LEAST_ACTIVATION = 0.003, 0.004
 _ROUNDING = 1e-4  # the counts are float32
@@ -33,11 +33,11 @@ _ROUNDING = 1e-4  # the counts are float32
 
 @saved("shares", "tokens activations roles")
 class Shares(NamedTuple):
-    """What an episode has added to the model."""
+    """The sufficient statistics that an episode has added to the model."""
 
     tokens: Array
     activations: Array
-    roles: Array  # (rows, roles): in new words
+    roles: Array  # (rows, roles): the posterior of each row's roles in new words
 
 
 NO_SHARES = Shares(np.zeros(0, TOKEN), np.zeros(0, ACTIVATION), np.zeros((0, N_ROLES), np.float32))
@@ -53,10 +53,11 @@ def learn_rows(
     weights: tuple[float, float, float],
     attention: float,
 ) -> tuple[Array, Array, Array, Array, Array, float, bool]:
-    """Take back the `earlier` shares, which have faded to these weights, find H, and add the new shares.
+    """Do one step of incremental EM: subtract the `earlier` shares, find H, and add the new shares.
 
-    The new ones are weighted by `attention`. Return their fields, the chart, the best tiling, the log likelihood and
-    whether it is time to repack the dictionary.
+    `weights` are what forgetting has left of the earlier shares, and `attention` weights the new ones. Return the three
+    fields of the new shares, the chart, the best tiling, the log likelihood, and whether the dictionary needs
+    repacking.
     """
     dictionary, channel, spelling, settings = parts.dictionary, parts.channel, parts.spelling, parts.settings
     old = Shares(earlier[0], earlier[1], earlier[2])
@@ -76,32 +77,32 @@ def learn_rows(
 def shares_of(dictionary: Dictionary, channel: Channel, rows: Array, trellis: Trellis, settings: Settings) -> Shares:
     """Read H off the trellis. A new word that is likely enough is given a unit, whose columns are its rows."""
     units, columns, state = dictionary.units, dictionary.columns, channel.state[0]
-    offsets, trials, cells = trellis.offsets, trellis.trials, trellis.cells
+    offsets, hypotheses, cells = trellis.offsets, trellis.hypotheses, trellis.cells
     tokens, n_tokens = np.empty(64 * len(rows), TOKEN), 0
     activations, n = np.empty(512 * len(rows) + 64 * LONGEST_WORD, ACTIVATION), 0
     roles, room = np.zeros((len(rows), N_ROLES), np.float32), len(activations) - LONGEST_WORD
     for start in range(len(rows)):
         for first in range(offsets[start], offsets[start + 1]):
-            amount, place = 0.0, first if trials[first].before < 0 else -1
+            amount, place = 0.0, first if hypotheses[first].before < 0 else -1
             while place >= 0:
-                amount, place = amount + trials[place].begun, trials[place].after
+                amount, place = amount + hypotheses[place].begun, hypotheses[place].after
             if amount < settings.least_share or n_tokens == len(tokens):
                 continue
-            unit, place, t = units[trials[first].unit], first, start
+            unit, place, t = units[hypotheses[first].unit], first, start
             while place >= 0:
-                trial = trials[place]
-                earlier = trials[trial.before].cells if trial.before >= 0 else 0
+                hypothesis = hypotheses[place]
+                earlier = hypotheses[hypothesis.before].cells if hypothesis.before >= 0 else 0
                 for k in range(unit.length if n < room else 0):
-                    cell = cells[trial.cells + k]
+                    cell = cells[hypothesis.cells + k]
                     staying = cells[earlier + k].forward * cell.backward
                     own = cell.forward * cell.backward - staying * state.insertion
                     if own > _LEAST_ACTIVATION * min(amount, 1.0):
                         entry, n = activations[n], n + 1
                         entry.row, entry.column, entry.amount = t, k, own
                         entry.visit = own - staying * columns[unit.first + k].repeat * cell.match
-                place, t = trial.after, t + 1
+                place, t = hypothesis.after, t + 1
             token, n_tokens = tokens[n_tokens], n_tokens + 1
-            token.unit, token.end, token.amount = trials[first].unit, n, amount
+            token.unit, token.end, token.amount = hypotheses[first].unit, n, amount
     longest = LONGEST_WORD + state.noise * (LONGEST_NOISY_BIRTH - LONGEST_WORD)
     longest = LONGEST_WORD if settings.familiar_tokens else longest  # a chunk is remembered however it was heard
     for span in trellis.chart:
@@ -129,14 +130,14 @@ def shares_of(dictionary: Dictionary, channel: Channel, rows: Array, trellis: Tr
 
 @ordered_kernel
 def _count_confusions(dictionary: Dictionary, channel: Channel, rows: Array, shares: Shares) -> None:
-    """The phones that a familiar unit's column takes are like its own."""
+    """Count the phones aligned to each column as confusions of its likeliest phone, trusting frequent units more."""
     first = 0
     for token in shares.tokens:
         unit = dictionary.units[token.unit]
         for entry in shares.activations[first : token.end]:
             row, head = rows[entry.row], dictionary.columns[unit.first + entry.column].head
             for i in range(row.size):
-                channel.likeness[head, row.phones[i]] += (
+                channel.confusion_counts[head, row.phones[i]] += (
                     entry.amount * row.posteriors[i] * unit.usage / (unit.usage + 5) / 2
                 )
         first = token.end

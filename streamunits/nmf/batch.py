@@ -1,4 +1,4 @@
-"""The paper's batch algorithm: random starts, eq. 3 and 4 until they settle, and the lowest divergence wins."""
+"""The paper's batch algorithm: iterate eq. 3 and 4 from several random starts, and keep the lowest divergence."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -11,13 +11,13 @@ from streamunits.nmf.updates import TINY, Rows, divergence, iterate, padded
 
 MOST_UNITS = 4096
 _CHECK_EVERY = 20
-_RUN_UP = 5  # the iterations before a leap, and again after it
-_LEAP = 8.0  # how many times their change it goes, until one fails
+_STEPS_AROUND_EXTRAPOLATION = 5  # the iterations before each extrapolation, and again after it
+_EXTRAPOLATION = 8.0  # an extrapolation goes this many times the latest change; the factor is halved after a failure
 
 
 @dataclass(frozen=True)
 class Factorization:
-    """V ≈ activations @ dictionary."""
+    """The result of a factorisation, in which V ≈ activations @ dictionary."""
 
     dictionary: Array  # (units, features); each row sums to 1
     activations: Array  # (rows, units)
@@ -36,9 +36,9 @@ def factorize(
 ) -> Factorization:
     """Factorise a non-negative (utterances, features) array or SciPy sparse matrix.
 
-    Each start runs for `iterations`, or until an iteration lowers the divergence by less than `tolerance` of its
-    value. A tolerance of 0 runs them all. `leaps` ahead along the way that the factors are moving save half the
-    iterations; without them this is the paper's recipe exactly.
+    Each start runs for `iterations`, or until an iteration lowers the divergence by less than `tolerance` of its value.
+    A tolerance of 0 runs them all. With `leaps`, the factors are regularly extrapolated in the direction in which they
+    are moving, which saves about half the iterations. Without it, this is exactly the paper's recipe.
 
     >>> fit = factorize([[2, 2, 0], [0, 0, 3], [1, 1, 3]], n_units=2)
     >>> (fit.activations @ fit.dictionary).round(2).tolist()
@@ -56,7 +56,7 @@ def factorize(
     matrix.sum_duplicates()
     if matrix.ndim != 2 or not (np.isfinite(matrix.data) & (matrix.data >= 0)).all() or not matrix.data.any():
         raise InputError("V must be a matrix of finite, non-negative numbers that are not all zero")
-    scale = matrix.data.max()  # any units will do for V, though the kernels work in float32
+    scale = matrix.data.max()  # rescaled, so that V may have any magnitude although the kernels work in float32
     rows = Rows.of(matrix.indptr, matrix.indices, matrix.data / scale)
     rng = np.random.default_rng(seed)
     fits = (
@@ -80,16 +80,16 @@ def random_start(shape: tuple[int, int], n_units: int, rng: np.random.Generator)
 def descend(
     rows: Rows, dictionary: Array, activations: Array, iterations: int, tolerance: float, leaps: bool = False
 ) -> Factorization:
-    """Improve the two factors."""
+    """Apply the multiplicative updates from these initial factors. The other arguments are those of `factorize`."""
     W, H, n_units = padded(dictionary.T), padded(activations), len(dictionary)
-    done, current, length = 0, np.inf, _LEAP
+    done, current, length = 0, np.inf, _EXTRAPOLATION
     while done < iterations:
         previous, stride = current, min(_CHECK_EVERY, iterations - done)
-        if leaps and done and stride >= 2 * _RUN_UP:
-            earlier, stride = (W.copy(), H.copy()), 2 * _RUN_UP
-            iterate(rows, W, H, n_units, _RUN_UP)
-            far_w, far_h = (_leap(*pair, length) for pair in zip(earlier, (W, H), strict=True))
-            iterate(rows, far_w, far_h, n_units, _RUN_UP)
+        if leaps and done and stride >= 2 * _STEPS_AROUND_EXTRAPOLATION:
+            earlier, stride = (W.copy(), H.copy()), 2 * _STEPS_AROUND_EXTRAPOLATION
+            iterate(rows, W, H, n_units, _STEPS_AROUND_EXTRAPOLATION)
+            far_w, far_h = (_extrapolate(*pair, length) for pair in zip(earlier, (W, H), strict=True))
+            iterate(rows, far_w, far_h, n_units, _STEPS_AROUND_EXTRAPOLATION)
             if (current := divergence(rows, far_w, far_h)) < previous:
                 W, H = far_w, far_h
             else:
@@ -104,10 +104,10 @@ def descend(
 
 
 @kernel
-def _leap(earlier: Array, now: Array, length: float) -> Array:
-    """Carry each entry on by `length` times its latest change, in ratio. Padding stays empty.
+def _extrapolate(earlier: Array, now: Array, length: float) -> Array:
+    """Extrapolate each entry by its latest ratio of change, raised to the power `length`. Padding stays 0.
 
-    `length` is a power of two, so squares and square roots will do, and those take vector instructions.
+    `length` is a power of two, so the power needs only squares or square roots, which can be vectorised.
     """
     before, after, far = earlier.ravel(), now.ravel(), np.empty(now.size, np.float32)
     for i in range(len(far)):

@@ -1,4 +1,4 @@
-"""The few episodes that are still remembered one by one."""
+"""The replay buffer, which holds a bounded number of past episodes. Both factorisations use it."""
 
 from dataclasses import dataclass
 from typing import Generic, Protocol, TypeVar
@@ -15,7 +15,7 @@ LARGEST_BUFFER = 100_000
 @saved("memory", "buffer_size buffer_seconds buffer_policy half_life seed")
 @dataclass(frozen=True)
 class Memory:
-    """The settings that every online learner has."""
+    """The settings of the replay buffer and of forgetting, which every online learner has."""
 
     buffer_size: int
     buffer_seconds: float
@@ -34,11 +34,14 @@ class Memory:
             require_count("seed", self.seed, 0, 2**128)
 
     def half_lives(self, seconds: float) -> float:
-        # So many leave nothing that counts, and more would leave sums of exactly 0.
+        """Return how many half-lives pass in this time, or 0 if there is no forgetting."""
+        # Twenty half-lives leave nothing that matters, and many more would make the sums underflow to 0.
         return min(seconds / self.half_life, 20.0) if self.half_life else 0.0
 
 
 class Remembered(Protocol):
+    """What the buffer needs to know of an episode: its duration, and how badly the model explains it."""
+
     seconds: float
     surprise: float
 
@@ -46,15 +49,18 @@ class Remembered(Protocol):
 Episode = TypeVar("Episode", bound=Remembered)
 
 
-@saved("buffer", "memory episodes", seconds="_seconds", lots="_lots")
+@saved("buffer", "memory episodes", seconds="_seconds", priorities="_priorities")
 class Buffer(Generic[Episode]):
-    """Bounded both in number and in seconds. It keeps the latest, an even sample, or the worst explained."""
+    """Episodes kept for replay, bounded both in number and in seconds.
+
+    The policy decides which are kept: the latest, a uniform (reservoir) sample, or the worst explained.
+    """
 
     def __init__(self, memory: Memory) -> None:
         self.memory = memory
         self.episodes: list[Episode] = []
         self._seconds: list[float] = []
-        self._lots: list[float] = []
+        self._priorities: list[float] = []
 
     def __len__(self) -> int:
         return len(self.episodes)
@@ -64,14 +70,15 @@ class Buffer(Generic[Episode]):
         return len(self.episodes) > self.memory.buffer_size or sum(self._seconds) > self.memory.buffer_seconds
 
     def append(self, episode: Episode, rng: np.random.Generator) -> None:
+        """Add an episode, with a random priority if the policy is "reservoir". Call `trim` to restore the bounds."""
         self.episodes.append(episode)
         self._seconds.append(episode.seconds)
-        self._lots.append(rng.random() if self.memory.buffer_policy == "reservoir" else 1.0)
+        self._priorities.append(rng.random() if self.memory.buffer_policy == "reservoir" else 1.0)
 
     def trim(self) -> None:
-        """Forget what does not fit. Its shares stay in W, and are all that is left of it."""
+        """Drop episodes until the buffer is within its bounds. Their shares stay in W."""
         while self.episodes and self.overflows():
             policy = self.memory.buffer_policy
-            claims = [episode.surprise for episode in self.episodes] if policy == "surprising" else self._lots
-            place = 0 if policy == "recent" else claims.index(min(claims))
-            del self.episodes[place], self._seconds[place], self._lots[place]
+            priorities = [episode.surprise for episode in self.episodes] if policy == "surprising" else self._priorities
+            place = 0 if policy == "recent" else priorities.index(min(priorities))
+            del self.episodes[place], self._seconds[place], self._priorities[place]

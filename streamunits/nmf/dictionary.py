@@ -9,14 +9,14 @@ from streamunits.nmf.updates import TINY, Rows, divergence, share
 from streamunits.state import saved
 
 _STEPS = 10
-_SMOOTHING = 1e-4  # of a vector's total; lets any unit take up any feature
+_SMOOTHING = 1e-4  # a fraction of a vector's total that is added to every mass, so any unit can take up any feature
 _NO_SHARES = np.zeros((0, LANES), np.float32)
 _ROUNDING = 1e-9
 
 
 @saved("sparse_dictionary", "table totals")
 class SparseDictionary:
-    """A unit's masses, divided by their total, are its column of W.
+    """W as unnormalised masses. A unit's masses, divided by their total, are its column of W.
 
     The table has a row for each feature, so the work for one vector depends only on the features that it has.
     """
@@ -70,7 +70,7 @@ def _absorb(
     earlier: Array,
     scored: bool,
 ) -> tuple[Array, float]:
-    """The table and the rows come as their fields, since numba takes longer to recognise a named tuple."""
+    """Do the work of `absorb`. The table and rows come as separate fields, which numba passes faster than tuples."""
     table = SparseTable(runs, units, masses, used, n_units)
     if len(earlier):
         _add(table, totals, features, earlier, -size)

@@ -1,8 +1,8 @@
 """NMF of a stream, by incremental expectation-maximisation.
 
-Eq. 4 says that a unit's column of W is its share of all the data, scaled to sum to 1. So W is kept as running
-sums of shares. A new vector adds its own. A buffered vector can take its shares back and divide itself again under
-today's W. A vector that has left the buffer survives only in the sums.
+Eq. 4 says that a unit's column of W is its share of all the data, scaled to sum to 1. So W is kept as running sums of
+shares, and there is no learning rate to set. A new vector adds its shares. A buffered vector is replayed by subtracting
+its shares and computing them again under the current W. A vector that has left the buffer survives only in the sums.
 """
 
 from array import array
@@ -27,8 +27,8 @@ MOST_FEATURES = 1_000_000
 
 _LARGEST_VALUE = 1e302  # so that a vector's sum is finite too
 _REPLAYS = 2
-_REVIEW_SHARE = 3  # a review comes each time the stream has grown by a third…
-_REVIEW_GAPS = (8, 128)  # …within these bounds
+_REVIEW_SHARE = 3  # a review comes each time the stream has grown by a third
+_REVIEW_GAPS = (8, 128)  # the fewest and the most episodes between reviews
 
 
 @saved(
@@ -111,7 +111,7 @@ class OnlineNMF(base.Transformer):
         return totals / (totals.sum() or 1)
 
     def learn_one(self, x: Mapping[Any, float]) -> None:
-        """Update W with one vector. It counts as one second, but only the buffer's size limits its stay there."""
+        """Update W with one vector. It counts as one second for `half_life`, and as none for `buffer_seconds`."""
         self.learn_episode([x])
 
     def learn_episode(self, vectors: Sequence[Mapping[Any, float]], seconds: float | None = None) -> None:
@@ -124,7 +124,7 @@ class OnlineNMF(base.Transformer):
             self._masses.scale(0.5**half_lives)
             for old in episodes:
                 old.total *= 0.5**half_lives
-        # Units that are still alike are told apart by a random first guess.
+        # A random initial guess breaks the symmetry between units that are still identical.
         activations = 1 + self._rng.random((len(rows.offsets) - 1, self._width), np.float32)
         scored = self.buffer_policy == "surprising"
         shares, surprise = self._masses.absorb(rows, activations, total, scored=scored)

@@ -1,8 +1,9 @@
-"""Let other solutions challenge the online one.
+"""The periodic review of online NMF, which escapes local optima by split and merge moves.
 
-Small steps cannot undo an early mistake, such as two words in one unit. But what the learner remembers makes a
-small batch problem: the buffered vectors, plus one row for each unit holding its share of all forgotten vectors.
-Whichever solution explains that best is kept. A large problem is searched on a sample of its features.
+Small updates cannot undo an early mistake, such as two words in one unit. But what the learner remembers makes a small
+batch problem: the buffered vectors, plus one summary row for each unit, which holds its share of all the forgotten
+vectors. The current solution and two alternatives are fitted to that problem, and the best is kept. A large problem is
+searched on a sample of its features.
 """
 
 from collections.abc import Sequence
@@ -18,15 +19,15 @@ from streamunits.state import saved
 
 _POLISH_ITERATIONS, _ITERATIONS = 20, 40
 _TOLERANCE = 1e-4
-_LONGEST_PAST = 128  # in episodes
-_SAMPLE_PER_UNIT = 384  # values
+_LONGEST_PAST = 128  # the forgotten data weighs at most as much as this many episodes
+_SAMPLE_PER_UNIT = 384  # a problem with more non-zero values than this for each unit is sampled down to about that size
 _FINAL_ITERATIONS = 4  # on all the values, after a search on a sample
 
 
 @saved("vector_episode", "rows total activations shares seconds surprise")
 @dataclass
 class Episode:
-    """The vectors that arrived together, and the part of the dictionary's masses that is owed to them."""
+    """Vectors that arrived together, and the shares that they have added to the dictionary's masses."""
 
     rows: Rows  # scaled to sum to 1, so that data of any size suits float32
     total: float
@@ -41,20 +42,20 @@ def review(masses: Array, episodes: Sequence[Episode], n_forgotten: int, rng: np
     summary, totals = _summary(masses, _held(episodes, masses.shape))
     rows = Rows.stack([*(episode.rows for episode in episodes), summary])
 
-    # A summary row makes its unit look more necessary than the vectors behind it would, so a long past is played
-    # down. Otherwise no unit could ever be spared for a word that comes late.
+    # A summary row makes its unit look more necessary than the vectors behind it would, so a long past is
+    # down-weighted. Otherwise no unit could ever be freed for a word that first occurs late.
     past = min(1.0, _LONGEST_PAST / max(1, n_forgotten))
     sizes = [len(episode.activations) for episode in episodes]
     weights = np.append(np.repeat([episode.total for episode in episodes], sizes), past * totals)
     weights /= weights.max()
-    fit, challenged = _search(
+    fit, replaced = _search(
         rows._replace(values=(rows.values * np.repeat(weights, np.diff(rows.offsets))).astype(np.float32)),
         masses / (masses.sum(axis=1, keepdims=True) + 1e-300),
         weights[:, None]
         * np.vstack([*(episode.activations[:, : len(masses)] for episode in episodes), np.eye(len(masses))]),
         rng,
     )
-    if past < 1 and not challenged:
+    if past < 1 and not replaced:
         return masses
 
     activations = padded(fit.activations)
@@ -88,7 +89,7 @@ def _summary(masses: Array, held: Array) -> tuple[Rows, Array]:
 
 
 def _held(episodes: Sequence[Episode], shape: tuple[int, ...]) -> Array:
-    """Return the part of the masses that is owed to the episodes."""
+    """Return the part of the masses that came from these episodes."""
     held = np.zeros(shape[::-1]).T
     for episode in episodes:
         _add_shares(held, episode.rows.features, episode.shares, np.full(len(episode.shares), episode.total))
@@ -104,16 +105,16 @@ def _add_shares(masses: Array, features: Array, shares: Array, factors: Array) -
 
 
 def _search(rows: Rows, dictionary: Array, activations: Array, rng: np.random.Generator) -> tuple[Factorization, bool]:
-    """Do as `_best_fit`, in a time that hardly grows with the number of values."""
+    """Return what `_best_fit` does, but search a large problem on a sample of its features."""
     if len(rows.values) <= (size := _SAMPLE_PER_UNIT * len(dictionary)):
         return _best_fit(rows, dictionary, activations, rng)
     sample, features = _sample(rows, size, rng)
-    fit, challenged = _best_fit(sample, dictionary[:, features], activations, rng)
-    # The other features start from where they were.
+    fit, replaced = _best_fit(sample, dictionary[:, features], activations, rng)
+    # The features outside the sample start from their current values.
     whole = dictionary / 4
     whole[:, features] += 0.75 * fit.dictionary
-    start = _loosened(whole, fit.activations, 0.3)[0], _loosened(whole, fit.activations, 0.01)[1]
-    return descend(rows, *start, _FINAL_ITERATIONS, 0), challenged
+    start = _smoothed(whole, fit.activations, 0.3)[0], _smoothed(whole, fit.activations, 0.01)[1]
+    return descend(rows, *start, _FINAL_ITERATIONS, 0), replaced
 
 
 def _sample(rows: Rows, size: int, rng: np.random.Generator) -> tuple[Rows, Array]:
@@ -134,20 +135,20 @@ def _sample(rows: Rows, size: int, rng: np.random.Generator) -> tuple[Rows, Arra
 def _best_fit(
     rows: Rows, dictionary: Array, activations: Array, rng: np.random.Generator
 ) -> tuple[Factorization, bool]:
-    """Return the best solution found, and whether it is a challenger."""
-    best = incumbent = descend(rows, *_loosened(dictionary, activations, 0.01), _POLISH_ITERATIONS, _TOLERANCE)
+    """Return the best solution found, and whether it is an alternative to the current one."""
+    best = current = descend(rows, *_smoothed(dictionary, activations, 0.01), _POLISH_ITERATIONS, _TOLERANCE)
     for reuse in (_split_another, _take_the_unexplained) if len(dictionary) > 1 else ():
-        trial, amounts = _loosened(best.dictionary, best.activations, 0.05)
+        trial, amounts = _smoothed(best.dictionary, best.activations, 0.05)
         reuse(_free_a_unit(trial, amounts, rng), trial, amounts, rows, rng)
-        challenger = descend(rows, trial / trial.sum(axis=1, keepdims=True), amounts, _ITERATIONS, _TOLERANCE, True)
-        best = min(best, challenger, key=lambda fit: fit.divergence)
+        alternative = descend(rows, trial / trial.sum(axis=1, keepdims=True), amounts, _ITERATIONS, _TOLERANCE, True)
+        best = min(best, alternative, key=lambda fit: fit.divergence)
     # Units keep the numbers of those that they most resemble.
     order = linear_sum_assignment(np.sqrt(dictionary) @ np.sqrt(best.dictionary).T, maximize=True)[1]
     renumbered = replace(best, dictionary=best.dictionary[order], activations=best.activations.take(order, axis=1))
-    return renumbered, best is not incumbent
+    return renumbered, best is not current
 
 
-def _loosened(dictionary: Array, activations: Array, by: float) -> tuple[Array, Array]:
+def _smoothed(dictionary: Array, activations: Array, by: float) -> tuple[Array, Array]:
     """Lift entries off zero, where multiplicative updates would take too long to move them."""
     dictionary = (1 - by) * dictionary + by * dictionary.mean(axis=0) + TINY
     activations = (1 - by) * activations + by * activations.mean(axis=1, keepdims=True) + TINY
@@ -159,7 +160,7 @@ def _draw(odds: Array, rng: np.random.Generator) -> int:
 
 
 def _free_a_unit(dictionary: Array, activations: Array, rng: np.random.Generator) -> int:
-    """Pick a unit that is light or much like another, and hand its work to that other."""
+    """Pick a unit that is little used or redundant, add its activations to the most similar unit, and return it."""
     roots = np.sqrt(dictionary)
     overlaps = roots @ roots.T
     np.fill_diagonal(overlaps, 0)
@@ -170,7 +171,7 @@ def _free_a_unit(dictionary: Array, activations: Array, rng: np.random.Generator
 
 
 def _split_another(spare: int, dictionary: Array, activations: Array, rows: Rows, rng: np.random.Generator) -> None:
-    """Give the spare unit a random half of one that is heavy and broad."""
+    """Split a much used unit of high entropy at random, and give one part to the spare unit."""
     entropies = -(dictionary * np.log(dictionary)).sum(axis=1)
     odds = activations.sum(axis=0, dtype=float) * np.exp(2 * (entropies - entropies.max()))
     odds[spare] = 0

@@ -17,9 +17,11 @@ _FULL_SHARE = 4  # a row that needs room for more than a quarter of the keys get
 
 @saved("sparse_table", "runs keys values used width")
 class SparseTable(NamedTuple):
-    """Each row's entries lie side by side in `keys` and `values`, in order of key. Some of the values may be 0.
+    """A sparse matrix whose rows can grow in place.
 
-    In a full row each key is its own position, so no search is needed. A row that outgrows its room moves to the end.
+    A row's entries form a run: they lie side by side in `keys` and `values`, in order of key. Some of the values may be
+    0. In a full row each key is its own position, so no search is needed. A row that outgrows its room moves to the end
+    of the arrays.
     """
 
     runs: Array  # where each row's entries are
@@ -89,13 +91,16 @@ def locate(table: SparseTable, row: int, key: int) -> Any:
 
 @inlined
 def added(value: float, change: float, rounding: float) -> float:
-    """Return a sum after a change. If no more than `rounding` times the change is left, it has all been taken back."""
+    """Return `value + change`, or 0 if the result is negative or no more than a rounding error of the change."""
     return value + change if value + change > rounding * abs(change) else 0.0
 
 
 @ordered_kernel
 def insert(runs: Array, keys: Array, values: Array, used: Array, width: int, row: int, key: int) -> int:
-    """Do as `locate` does, by a search. It takes the table's fields, which spares numba counting references."""
+    """Return the place of an entry, searching for it and creating it with the value 0 if it is absent.
+
+    The table comes as separate fields, which spares numba some reference counting.
+    """
     run = runs[row]
     later = run.size
     while later and keys[run.start + later - 1] >= key:

@@ -32,10 +32,12 @@ class Rows(NamedTuple):
 
     @classmethod
     def of(cls, offsets: Array, features: Array, values: Array) -> "Rows":
+        """Make rows from arrays of any numeric types, converted to the types that the kernels take."""
         return cls(offsets.astype(np.int64), features.astype(np.uint32), values.astype(np.float32))
 
     @classmethod
     def stack(cls, parts: "list[Rows]") -> "Rows":
+        """Join several sets of rows, one below another."""
         shifts = np.cumsum([0, *(len(part.values) for part in parts)]).tolist()
         offsets = np.concatenate([[0], *(part.offsets[1:] + shift for part, shift in zip(parts, shifts, strict=False))])
         features, values = (np.concatenate([part[field] for part in parts]) for field in (1, 2))
@@ -43,7 +45,7 @@ class Rows(NamedTuple):
 
 
 def padded(table: Array) -> Array:
-    """Return a (rows, units) table in float32, with empty units added to fill the lanes."""
+    """Return a (rows, units) table in float32, padded with empty units to a whole number of SIMD vectors."""
     out = np.zeros((len(table), (table.shape[1] + LANES - 1) // LANES * LANES), np.float32)
     out[:, : table.shape[1]] = table
     return out
@@ -109,7 +111,7 @@ def iterate(rows: Rows, W: Array, H: Array, n_units: int, iterations: int) -> No
 
 @kernel
 def divergence(rows: Rows, W: Array, H: Array) -> float:
-    """Eq. 2."""
+    """Return the generalised KL divergence between V and WH (eq. 2)."""
     ratios, masses, result = np.empty(len(rows.values), np.float32), np.zeros(W.shape[1]), 0.0
     for feature in range(len(W)):
         for unit in range(len(masses)):

@@ -1,7 +1,7 @@
-"""Make clean read speech sound like other people in other rooms.
+"""Data augmentation: perturb the speed and tempo of clean speech, and add a channel, reverberation and noise.
 
-A model of audiobooks alone hears room noise as consonants and a radio as words, loses fricatives on the telephone band
-and cuts slow vowels in two.
+A model trained on audiobooks alone recognises room noise as consonants and a radio as words, deletes fricatives in
+telephone-band speech, and splits slow vowels in two.
 """
 
 from collections.abc import Sequence
@@ -18,19 +18,19 @@ from streamunits.kernels import Array
 from streamunits.training.music import synthetic_music
 
 _KNOTS_HZ = np.array([0, 100, 250, 500, 1000, 2000, 3500, 5500, 8000])
-_BUSY = 0.4  # the share of rooms that may have music or other talkers
+_BUSY_ROOM_PROBABILITY = 0.4  # the share of rooms that may have music or other talkers
 _BACKGROUND_SAMPLES = 20 * RATE
 
 
 @dataclass(frozen=True)
 class Condition:
-    """One imagined speaker and room, applied to a whole session."""
+    """One simulated speaker and room, applied to a whole session."""
 
     speed: float  # scales pitch and formants, and time with them
     slowness: float  # the overall length, relative to the original
     channel_db: Array  # at _KNOTS_HZ
     reverberation_seconds: float
-    echo_db: float
+    echo_db: float  # the energy of the reverberation, relative to the direct sound
     noise_db: Array  # the noise's colour, at _KNOTS_HZ
     noise_level_db: float  # relative to the speech
     narrowband: bool
@@ -39,7 +39,7 @@ class Condition:
     @classmethod
     def draw(cls, rng: np.random.Generator, others: Sequence[Array] = ()) -> "Condition":
         """Draw a room at random. `others` are recordings of people who may be talking in it."""
-        knots, busy = len(_KNOTS_HZ), rng.random() < _BUSY
+        knots, busy = len(_KNOTS_HZ), rng.random() < _BUSY_ROOM_PROBABILITY
         sources = []
         if busy and rng.random() < 0.7:
             sources.append(synthetic_music(_BACKGROUND_SAMPLES, rng))
@@ -58,7 +58,10 @@ class Condition:
         )
 
     def apply(self, samples: Array, front_end: FrontEnd, warp: float, rng: np.random.Generator) -> tuple[Array, Array]:
-        """Return the analysis, and for each frame the original frame that it shows, or -1 in an added pause."""
+        """Return the front end's analysis of the augmented samples, and each frame's index in the original.
+
+        The index is -1 for a frame in an added pause.
+        """
         speech = soxr.resample(samples, RATE * self.speed, RATE, quality="LQ")
         lead, tail = rng.integers(0, 40, 2)
         padded = np.pad(speech, (lead * HOP, tail * HOP))
@@ -68,7 +71,7 @@ class Condition:
         hertz = fft.rfftfreq(size, 1 / RATE)
         spectrum = fft.rfft(padded, size) * _gains(hertz, self.channel_db)
         if self.reverberation_seconds:
-            spectrum *= fft.rfft(self._room(rng), size)
+            spectrum *= fft.rfft(self._impulse_response(rng), size)
         noise = rng.standard_normal(2 * len(hertz), np.float32).view(np.complex64) * _gains(hertz, self.noise_db)
         loudness = np.linalg.norm(spectrum) * np.sqrt(size / len(speech))
         spectrum += noise * np.float32(10 ** (self.noise_level_db / 20) * loudness / np.linalg.norm(noise))
@@ -81,7 +84,7 @@ class Condition:
         originals[(originals < 0) | (originals >= len(samples) // HOP)] = -1
         return interpolate(analysis, places), originals
 
-    def _room(self, rng: np.random.Generator) -> Array:
+    def _impulse_response(self, rng: np.random.Generator) -> Array:
         length = int(self.reverberation_seconds * RATE)
         response = rng.standard_normal(length) * np.logspace(0, -3, length)
         response *= 10 ** (self.echo_db / 20) / np.linalg.norm(response)

@@ -9,7 +9,7 @@ from streamunits.acoustic import AcousticModel
 
 
 class Checkpoints:
-    """Stages are saved in a folder of their own under `parent`, named after everything that they depend on."""
+    """Stages are saved in a folder of their own under `parent`, named by a hash of the settings and input files."""
 
     def __init__(self, parent: Path, settings: object, files: Iterable[Path], announce: Callable[[str], None]) -> None:
         description = repr((settings, [(status.st_size, status.st_mtime_ns) for status in map(Path.stat, files)]))
@@ -38,6 +38,7 @@ class Checkpoints:
             path.touch()
 
     def discard(self) -> None:
+        """Delete this run's folder, and its parent if that is then empty."""
         shutil.rmtree(self.folder)
         if not any(self.folder.parent.iterdir()):
             self.folder.parent.rmdir()

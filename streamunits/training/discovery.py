@@ -1,8 +1,9 @@
-"""Train an acoustic model with no transcripts, by discovering phone-like units in the sound.
+"""Train an acoustic model with no transcripts, by discovering phone-like units in the audio.
 
-Short stretches of speech are clustered, and then the model is retrained on its own best paths, again and again. Left
-to itself that gives each voice units of its own. So the paths are found under biases that make every speaker use the
-units about equally, and speaker-adaptive training learns what then sets the voices apart.
+Short stretches of speech are clustered, and the model is then repeatedly retrained on its own best paths (Viterbi
+self-training). Without a constraint, that gives each speaker separate units. The paths are therefore decoded with
+biases that give every speaker about the same unit frequencies, and speaker-adaptive training models the remaining
+differences between speakers.
 """
 
 from collections.abc import Iterable
@@ -37,7 +38,7 @@ from streamunits.training.stages import Stages
 _PLAIN_ROUNDS, _ADAPTED_ROUNDS = 5, 3
 _BALANCING_STEPS = 10
 _GAUSSIANS_PER_STATE = 2
-_FLOOR = 0.7  # of the mean covariance; a unit that could narrow much would fit only some voices
+_VARIANCE_FLOOR = 0.7  # of the mean covariance; with narrow variances, a unit would fit only some speakers
 _LABELLING_SCALES, _LANGUAGE_SCALE = (0.05, 0.2), 0.2
 _SEED_SHARDS = 12
 
@@ -45,7 +46,7 @@ _SEED_SHARDS = 12
 def discover(
     corpus: Iterable[Utterance | Skipped], work: Path, recipe: Recipe, jobs: int, progress: Progress
 ) -> tuple[AcousticModel, Checkpoints]:
-    """Return the model, and the stages that were kept in the folder `work` on the way."""
+    """Return the trained model, and the checkpoints that were written in the folder `work`."""
     require_count("jobs", jobs, 1, 1024)
     if recipe.front_end != MFCC():
         raise InputError("with no transcripts the features are mfcc, at 10 ms a frame")
@@ -69,7 +70,7 @@ def discover(
         model = run.model("Re-estimating", partial(_refitted, stages.using(augmented=settled), model, settled))
     model = run.model(f"Precision structure: {recipe.precision}", partial(stages.structured, model))
     model = run.model("Directions of voices", partial(stages.with_voice_prior, model))
-    # Its own labels would make it seem surer than it is, so they cannot choose the scales.
+    # The scales are fixed, because tuning them on the model's own labels would make it overconfident.
     return replace(model, language_scale=_LANGUAGE_SCALE), run
 
 
@@ -111,23 +112,23 @@ def _relabel(passes: Passes, model: AcousticModel) -> None:
             balance, whole = Balance.even(topology), np.concatenate(scores)
             for _ in range(_BALANCING_STEPS):
                 balance.usage[:] = 0
-                balance.correct(phone_counts(balance.applied(whole, topology), topology), everyone.shares())
+                balance.correct(phone_counts(balance.applied(whole, topology), topology), pooled.shares())
             for own in (balance.applied(own, topology) for own in scores):
                 contexts.append(label_frames(topology, loop.decode(own), own).contexts)
         places = np.unravel_index(np.concatenate(contexts), topology.states.shape)
         shard.save_alignment(np.ravel_multi_index(places, model.topology.states.shape))
 
-    everyone = replace(Balance.even(topology), usage=np.sum(list(passes.map(count)), axis=0))
+    pooled = replace(Balance.even(topology), usage=np.sum(list(passes.map(count)), axis=0))
     passes.each(label)
 
 
 def _refitted(stages: Stages, model: AcousticModel, settled: bool) -> AcousticModel:
-    """Until the labels have `settled`, each state has one diagonal Gaussian."""
+    """Re-estimate the model from the current labels. Until they have `settled`, each state has one Gaussian."""
     model = replace(model, topology=stages.passes.timed(model.topology))
     if settled:
         n_gaussians = min(_GAUSSIANS_PER_STATE * model.mixtures.n_states, stages.recipe.gaussians)
         return stages.em(model, 2, n_gaussians, basis=True)
-    # The floor comes from a fit with none, since the present variances already rest on the last one.
+    # The new floor comes from an almost unfloored fit, since the present variances include the previous floor.
     free = stages.em(replace(model, variance_floor=1e-3 * np.eye(len(model.variance_floor))), 1).mixtures
     usual = free.precision.covariances()[model.topology.without_filler().phone_of_state > 0].mean(axis=0)
-    return stages.em(replace(model, variance_floor=_FLOOR * usual), 1)
+    return stages.em(replace(model, variance_floor=_VARIANCE_FLOOR * usual), 1)

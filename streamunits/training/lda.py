@@ -11,12 +11,15 @@ from streamunits.training.tying import add_by_class
 
 @dataclass(frozen=True)
 class ClassScatter:
+    """The statistics for LDA: each class's count and sum of frames, and the total scatter Σ o oᵀ."""
+
     counts: Array
     sums: Array
     scatter: Array
 
     @classmethod
     def gather(cls, frames: Array, classes: Array, n_classes: int) -> "ClassScatter":
+        """Accumulate (frames, width) features, given the class of each frame."""
         counts = np.bincount(classes, minlength=n_classes)
         return cls(counts, add_by_class(frames, classes, n_classes), (frames.T @ frames).astype(float))
 

@@ -28,9 +28,9 @@ class MPEStatistics:
     """Numerator minus denominator statistics. Those of two sets of utterances add with `+`."""
 
     difference: Statistics
-    denominator: Array  # its occupancy
+    denominator: Array  # (components,): the denominator occupancy
     squares: Array  # Σ γ o², the pseudo projections; no columns where the basis itself is of rank 1
-    accuracy: float
+    accuracy: float  # the expected phone accuracy, summed over the utterances
 
     @classmethod
     def gather(
@@ -40,21 +40,25 @@ class MPEStatistics:
         scale: float,
         full: bool = False,
     ) -> "MPEStatistics":
+        """Rescore each utterance's lattice with its (frames, d) features, and accumulate the statistics.
+
+        `scale` is the acoustic scale κ. With `full`, the scatter matrices are accumulated too.
+        """
         n_components, d = mixtures.means.shape
         sums, denominator, accuracy = np.zeros(mixtures.scorer.linear_form.shape), np.zeros(n_components), 0.0
         squares = np.zeros((n_components, d if mixtures.precision.rank_one_basis is None else 0))
         scatter = np.zeros((n_components, d, d)) if full else None
         for frames, lattice in utterances:
             expanded = mixtures.scorer.expand(frames)
-            shared = mixtures.scorer.responsibilities(expanded, lattice.states, lattice.frames)
-            expected, pulls = expected_accuracy(lattice, shared.log_likelihoods, scale)
+            posteriors = mixtures.scorer.responsibilities(expanded, lattice.states, lattice.frames)
+            expected, derivatives = expected_accuracy(lattice, posteriors.log_likelihoods, scale)
             accuracy += expected
-            shares = pulls.astype(np.float32)[shared.pairs] * shared.shares
-            felt = np.flatnonzero(np.abs(shares) > _NEGLIGIBLE)
+            shares = derivatives.astype(np.float32)[posteriors.pairs] * posteriors.shares
+            significant = np.flatnonzero(np.abs(shares) > _NEGLIGIBLE)
             components, rows, shares = (
-                shared.components[felt],
-                lattice.frames[shared.pairs[felt]],
-                shares[felt],
+                posteriors.components[significant],
+                lattice.frames[posteriors.pairs[significant]],
+                shares[significant],
             )
             add_rows(sums, components, expanded, rows, shares)
             denominator -= np.bincount(components, np.minimum(shares, 0), n_components)
@@ -118,10 +122,13 @@ def least_constant_exact(seen: Statistics, current: Statistics) -> Array:
 
 
 def least_constant_projected(
-    seen: Statistics, current: Statistics, probes: Array, seen_squares: Array, current_squares: Array
+    seen: Statistics, current: Statistics, axes: Array, seen_squares: Array, current_squares: Array
 ) -> Array:
-    """Return the D_m beyond which the updated variance along every probe is positive: independent quadratics."""
-    x, mean = (statistics.sums[:, -probes.shape[1] - 1 : -1] @ probes.T for statistics in (seen, current))
+    """Return the D_m beyond which the updated variance is positive along every row of `axes`.
+
+    Each axis gives an independent quadratic in D_m.
+    """
+    x, mean = (statistics.sums[:, -axes.shape[1] - 1 : -1] @ axes.T for statistics in (seen, current))
     b, variance = seen.occupancy[:, None], current_squares - np.square(mean)
     linear, constant = seen_squares + b * current_squares - 2 * x * mean, b * seen_squares - np.square(x)
     roots = (np.sqrt(np.maximum(0, np.square(linear) - 4 * variance * constant)) - linear) / (2 * variance)
@@ -129,7 +136,7 @@ def least_constant_projected(
 
 
 def _log_weights(mixtures: Mixtures, statistics: MPEStatistics, prior: Mixtures) -> Array:
-    """The same auxiliary function, with one smoothing constant for each state."""
+    """Return the updated log mixture weights, from the same auxiliary function with one constant for each state."""
     owners, weights = mixtures.owners, np.exp(mixtures.log_weights)
     seen = statistics.difference.occupancy + _PRIOR_FRAMES * np.diff(mixtures.offsets)[owners] * np.exp(
         prior.log_weights

@@ -17,7 +17,10 @@ from streamunits.lattice.graph import arc_posteriors
 
 
 class Competitors(NamedTuple):
-    """A lattice ready for rescoring. Its distinct (frame, state) pairs are listed once, by state and then frame."""
+    """An MPE denominator lattice, ready for rescoring.
+
+    Its distinct (frame, state) pairs are listed once in `frames` and `states`, sorted by state and then by frame.
+    """
 
     sources: Array
     targets: Array
@@ -32,7 +35,7 @@ class Competitors(NamedTuple):
 def competitors(
     lattice: Lattice, scores: Array, topology: Topology, scale: float, reference: "Reference"
 ) -> Competitors:
-    """Align each arc to the (frames, states) `scores` that the lattice was decoded from."""
+    """Prepare a lattice for rescoring, by aligning each arc to the (frames, states) `scores` it was decoded from."""
     sources, targets, labels = lattice.sources, lattice.targets, lattice.labels
     times = node_frames(lattice, topology.step)
     before, after = np.zeros((2, len(times)), np.int32)
@@ -54,6 +57,7 @@ class Reference(NamedTuple):
 
     @classmethod
     def of(cls, contexts: Array, topology: Topology) -> "Reference":
+        """Return the phone segments of a forced alignment, given each frame's context as `align` returns it."""
         phones, places = topology.owners.ravel()[contexts], contexts // len(topology.phones) ** 2
         crossed = (places[1:] >= topology.boundary) & (places[:-1] < topology.boundary) & (phones[1:] > 0)
         starts = np.flatnonzero(np.concatenate([[True], crossed | (phones[1:] != phones[:-1])]))
@@ -61,14 +65,16 @@ class Reference(NamedTuple):
 
 
 def expected_accuracy(lattice: Competitors, log_likelihoods: Array, scale: float) -> tuple[float, Array]:
-    """Given each pair's log-likelihood, return F and its derivative in each of them, divided by κ."""
+    """Return F, and its derivative divided by κ with respect to each (frame, state) pair's log-likelihood."""
     running = np.concatenate([[0], np.cumsum(log_likelihoods)])
     ends = lattice.firsts + lattice.lengths
     log_weights = lattice.log_rest + scale * (running[ends] - running[lattice.firsts]).sum(axis=1)
     posteriors = arc_posteriors(lattice.sources, lattice.targets, log_weights, lattice.targets.max() + 1)
     average, through = _accuracy_through(lattice.sources, lattice.targets, posteriors, lattice.accuracies)
-    pulls = np.repeat(posteriors * (through - average), ends.shape[1])
-    steps = np.bincount(lattice.firsts.ravel(), pulls, len(running)) - np.bincount(ends.ravel(), pulls, len(running))
+    derivatives = np.repeat(posteriors * (through - average), ends.shape[1])
+    steps = np.bincount(lattice.firsts.ravel(), derivatives, len(running)) - np.bincount(
+        ends.ravel(), derivatives, len(running)
+    )
     return average, np.cumsum(steps)[:-1]
 
 
@@ -93,9 +99,11 @@ def _accuracy_through(sources: Array, targets: Array, posteriors: Array, accurac
 
 @kernel
 def _accuracies(labels: Array, starts: Array, ends: Array, true_labels: Array, edges: Array, filler: int) -> Array:
-    """Povey's approximation: −1 + 2e on the same phone and −1 + e on another, where e is the part of it covered.
+    """Return each arc's phone accuracy, by Povey's approximation.
 
-    Silence counts for nothing, and so does an arc that lies mostly in a word of unknown pronunciation.
+    It is the best, over the reference phones that the arc overlaps, of −1 + 2e for the same phone and −1 + e for
+    another, where e is the fraction of the reference phone that is covered. A silence arc scores 0, and so does an arc
+    that lies mostly in a word of unknown pronunciation.
     """
     accuracies = np.zeros(len(labels), np.float32)
     for arc in range(len(labels)):

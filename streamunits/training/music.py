@@ -1,4 +1,4 @@
-"""Synthetic music, to play behind speech. It has the held partials, attacks and beat of the real thing."""
+"""Synthetic background music for data augmentation, with sustained partials, note onsets and a beat."""
 
 import numpy as np
 

@@ -28,18 +28,21 @@ Result = TypeVar("Result")
 
 _MPE_BEAM = 5.5
 _MPE_LEAST_POSTERIOR = 1e-3
-_EVIDENCE_FRAMES = (10.0, 1000.0)  # of a session, as the recogniser will have early and late in one
+_EVIDENCE_FRAMES = (10.0, 1000.0)  # the range of adaptation data that the recogniser has, early and late in a session
 
 
 @dataclass(frozen=True)
 class Passes:
+    """The passes over a list of shards, on `jobs` threads. `advance` is called with the shards done and the total."""
+
     shards: list[Shard]
     jobs: int
     advance: Callable[[int, int], None] = lambda done, total: None
-    augmented: bool = True
+    augmented: bool = True  # whether the augmented copies are included
     adapted: bool = False  # whether frames go through their sessions' transforms
 
     def map(self, work: Callable[[Shard], Result]) -> Iterator[Result]:
+        """Yield the result of `work` on each shard, in the order of the shards."""
         # Threads suffice, since the kernels and BLAS release the interpreter's lock. Taking a few shards at a time
         # bounds the results that wait to be added.
         with Parallel(self.jobs, prefer="threads") as parallel:
@@ -49,6 +52,7 @@ class Passes:
                 self.advance(start + len(batch), len(self.shards))
 
     def each(self, work: Callable[[Shard], Any]) -> None:
+        """Run `work` on each shard, for its side effects."""
         list(self.map(work))
 
     def _copies(self, shard: Shard) -> range:
@@ -64,6 +68,8 @@ class Passes:
         return self._sum(lambda shard, copy: gather(shard.aligned(projection, copy, self.adapted)))
 
     def align_flat(self, topology: Topology, pronouncer: Pronouncer) -> None:
+        """Save a flat-start alignment, which divides each utterance equally among its states."""
+
         def work(shard: Shard) -> None:
             pairs = zip(shard.utterances, shard.features(None), strict=True)
             flat = [pronouncer.flat_alignment(said.words or (), len(frames), topology) for said, frames in pairs]
@@ -90,13 +96,16 @@ class Passes:
         return too_short
 
     def moments(self, topology: Topology, projection: Array) -> Array:
+        """Return the sums of [o², o, 1] for each phonetic context, from which states are tied."""
         return self._total(projection, lambda copy: context_moments(copy.features, copy.contexts, topology.states.size))
 
     def class_scatter(self, states: Array) -> ClassScatter:
+        """Return the LDA statistics of the spliced frames, with the tied `states` as classes."""
         classes, n_classes = states.ravel(), states.max() + 1
         return self._total(None, lambda copy: ClassScatter.gather(copy.features, classes[copy.contexts], n_classes))
 
     def statistics(self, model: AcousticModel, full: bool = False) -> Statistics:
+        """Return the maximum-likelihood statistics of the aligned frames, with scatter matrices if `full`."""
         states = model.topology.states.ravel()
         return self._total(
             model.projection,
@@ -104,7 +113,7 @@ class Passes:
         )
 
     def timed(self, topology: Topology) -> Topology:
-        """Estimate the self-loops and the phone unigram from the alignments."""
+        """Return the topology with its self-loop probabilities and phone unigram estimated from the alignments."""
 
         def count(shard: Shard, copy: int) -> Array:
             contexts = shard.contexts(copy)
@@ -133,6 +142,7 @@ class Passes:
         ]
 
     def voice_scatter(self, model: AcousticModel) -> VoiceScatter:
+        """Return the statistics from which the basis of the speakers' CMLLR transforms is estimated."""
         return self._sum(
             lambda shard, copy: VoiceScatter.gather(
                 self._session_statistics(model, shard, copy), model.mixtures.precision
@@ -140,7 +150,7 @@ class Passes:
         )
 
     def estimate_transforms(self, model: AcousticModel) -> None:
-        """Save a CMLLR transform for each session, from a random amount of its evidence."""
+        """Save a CMLLR transform for each session, from its statistics scaled down to a random number of frames."""
         precision, directions, spreads = model.mixtures.precision, model.voice_directions, model.voice_spreads
 
         def work(shard: Shard) -> None:
@@ -156,12 +166,14 @@ class Passes:
         self.each(work)
 
     def scale_trials(self, model: AcousticModel) -> ScaleTrials:
+        """Decode every utterance, and return how well each candidate pair of decoding scales did."""
         trials = self._total(
             model.projection, lambda copy: [ScaleTrials.gather(model, *own) for own in copy.by_utterance()]
         )
         return reduce(operator.add, trials)
 
     def decode_competitors(self, model: AcousticModel) -> None:
+        """Decode and save the denominator lattices for MPE training."""
         topology, scale = model.topology.without_filler(), model.acoustic_scale
         loop = PhoneLoop(topology, scale, beam=_MPE_BEAM)
 
@@ -181,6 +193,8 @@ class Passes:
         self.each(work)
 
     def mpe_statistics(self, model: AcousticModel, full: bool) -> MPEStatistics:
+        """Rescore the saved lattices with `model`, and return the MPE statistics."""
+
         def work(shard: Shard, copy: int) -> MPEStatistics:
             with shard.file("lattices", copy).open("rb") as file:
                 utterances = (

@@ -1,4 +1,4 @@
-"""What to train."""
+"""The settings of a training run."""
 
 from dataclasses import dataclass, field
 
@@ -11,7 +11,7 @@ from streamunits.training.transcripts import MOST_PHONES
 
 @dataclass(frozen=True)
 class Recipe:
-    """The sizes are upper bounds: a small corpus gets a smaller model."""
+    """The settings that `train` takes. `states` and `gaussians` are upper bounds: a small corpus gets fewer."""
 
     precision: str = "stc"
     precision_size: int | None = None  # each structure's module says what this counts
@@ -22,8 +22,8 @@ class Recipe:
     augmented_copies: int = 2
     speaker_adaptive: bool = True
     mpe_iterations: int = 8
-    exact_smoothing: bool = False  # find D_m from full statistics
-    hours: float | None = None
+    exact_smoothing: bool = False  # find MPE's smoothing constants D_m from full statistics
+    hours: float | None = None  # use only about this much of the corpus
     seed: int = 0
     transcripts: bool = True
     phones: int = N_UNITS  # the units to discover, if there are no transcripts

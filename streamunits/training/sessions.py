@@ -1,4 +1,4 @@
-"""Choose the utterances to train on, and group them into stretches of one speaker."""
+"""Choose the utterances to train on, and group them into sessions of about 45 s of one speaker."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
@@ -23,7 +23,7 @@ _HELD_OUT_ONE_IN = 12
 
 @dataclass(frozen=True)
 class Split:
-    """Held-out speakers choose the acoustic scale, and are not trained on."""
+    """The training sessions, and the held-out sessions on which the decoding scales are chosen."""
 
     training: list[Session]
     held_out: list[Session]
@@ -41,17 +41,17 @@ def split_corpus(items: Iterable[Utterance | Skipped], hours: float | None, skip
     held = set(distinct[min(_HELD_OUT_ONE_IN // 2 - 1, len(distinct) - 1) :: _HELD_OUT_ONE_IN])
     training = [pair for pair, key in zip(timed, keys, strict=True) if key not in held]
     held_out = [pair for pair, key in zip(timed, keys, strict=True) if key in held]
-    part = _part(training, hours)
-    return Split(_thinned(_sessions(training), part), _thinned(_sessions(held_out), part))
+    fraction = _fraction_to_keep(training, hours)
+    return Split(_thinned(_sessions(training), fraction), _thinned(_sessions(held_out), fraction))
 
 
 def untranscribed_sessions(
     items: Iterable[Utterance | Skipped], hours: float | None, skip: Callable[[Skipped], None]
 ) -> list[Session]:
-    """Keep about `hours` of the pieces that a recogniser would learn from. Any words are left behind."""
+    """Keep about `hours` of the pieces that a recogniser would learn from. Any transcripts are dropped."""
     if not (timed := _usable(items, _pieces, skip)):
         raise InputError("training needs some speech, and none was found")
-    return _thinned(_sessions(timed), _part(timed, hours))
+    return _thinned(_sessions(timed), _fraction_to_keep(timed, hours))
 
 
 def _usable(
@@ -84,13 +84,14 @@ def _pieces(utterance: Utterance) -> Timed:
     return timed
 
 
-def _part(timed: Timed, hours: float | None) -> float:
+def _fraction_to_keep(timed: Timed, hours: float | None) -> float:
     return 1.0 if hours is None else min(1.0, hours * 3600 / sum(seconds for _, seconds in timed))
 
 
-def _thinned(sessions: list[Session], part: float) -> list[Session]:
+def _thinned(sessions: list[Session], fraction: float) -> list[Session]:
     return [
-        sessions[place] for place in np.linspace(0, len(sessions) - 1, max(1, round(part * len(sessions))), dtype=int)
+        sessions[place]
+        for place in np.linspace(0, len(sessions) - 1, max(1, round(fraction * len(sessions))), dtype=int)
     ]
 
 
@@ -120,7 +121,7 @@ def _sessions(timed: Timed) -> list[Session]:
 
 
 def typical_voice(sessions: list[Session], front_end: FrontEnd) -> Normaliser:
-    """Average the moments of a sample of the sessions."""
+    """Return the initial feature normalisation: the average mean and variance of up to 60 sessions."""
     if not front_end.acoustic:
         return Normaliser()
     normalisers = []

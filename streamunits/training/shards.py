@@ -24,7 +24,10 @@ _SESSIONS_PER_SHARD = 12
 
 @dataclass(frozen=True)
 class Frames:
-    """One copy of a shard. `utterances` and `sessions` are the frames at which each starts, and then the end."""
+    """The aligned frames of one copy of a shard.
+
+    `utterances` and `sessions` hold the index of the first frame of each, followed by the total number of frames.
+    """
 
     features: Array
     contexts: Array
@@ -32,6 +35,7 @@ class Frames:
     sessions: Array
 
     def by_utterance(self) -> Iterator[tuple[Array, Array]]:
+        """Yield the features and contexts of each utterance that has an alignment."""
         for first, last in pairwise(self.utterances):
             if last > first:
                 yield self.features[first:last], self.contexts[first:last]
@@ -39,7 +43,10 @@ class Frames:
 
 @dataclass(frozen=True)
 class Shard:
-    """A few sessions. Copy 0 is as recorded; the others are augmented, and borrow its alignment."""
+    """A few sessions, with their features on disk.
+
+    Copy 0 is the audio as recorded. The other copies are augmented, and take their alignments from copy 0.
+    """
 
     folder: Path
     sessions: list[Session]
@@ -49,13 +56,15 @@ class Shard:
 
     @property
     def utterances(self) -> list[Utterance]:
+        """The utterances of all the sessions, in order."""
         return [utterance for session in self.sessions for utterance in session]
 
     def file(self, kind: str, copy: int) -> Path:
+        """Return the path of one copy's file of a `kind`, such as "frames" or "lattices"."""
         return self.folder / f"{kind}-{self.front_end.name}-{copy}.npz"
 
     def prepare(self, typical: Normaliser, warper: AcousticModel | None = None) -> None:
-        """Analyse the audio. Given a model, each session takes the frequency warp that suits that model best."""
+        """Compute and save every copy's features. Given `warper`, each session takes its best VTLN warp under it."""
         self.folder.mkdir(exist_ok=True)
         rng = np.random.default_rng(self.seed)
         audio = [[utterance.audio().samples() for utterance in session] for session in self.sessions]
@@ -69,11 +78,11 @@ class Shard:
                 normaliser, unnamed = typical.guess(), rng.random() < 0.3
                 for samples in session:
                     if condition:
-                        # A warp is there to undo just such a change of speed.
-                        undone = round(warp / condition.speed, 2) if warper else 1.0
-                        analysis, shown = condition.apply(samples, self.front_end, undone, rng)
+                        # VTLN would compensate for the frequency shift of the speed perturbation.
+                        compensated_warp = round(warp / condition.speed, 2) if warper else 1.0
+                        analysis, original_frames = condition.apply(samples, self.front_end, compensated_warp, rng)
                     else:
-                        analysis, shown = (
+                        analysis, original_frames = (
                             self.front_end.analyse(samples, warp),
                             np.arange(len(samples) // HOP),
                         )
@@ -83,8 +92,10 @@ class Shard:
                     pieces = np.array_split(analysis, max(1, len(analysis) // int(rng.integers(*_PIECE_FRAMES))))
                     normalised = [self.front_end.normalise(piece, normaliser) for piece in pieces]
                     frames.append(np.concatenate(normalised, dtype=np.float16))
-                    n_original, shown = len(samples) // HOP // step, shown[step - 1 :: step] // step
-                    originals.append(np.where(shown < 0, -1, np.minimum(shown, n_original - 1) + n_before))
+                    n_original, original_frames = len(samples) // HOP // step, original_frames[step - 1 :: step] // step
+                    originals.append(
+                        np.where(original_frames < 0, -1, np.minimum(original_frames, n_original - 1) + n_before)
+                    )
                     n_before += n_original
                 sessions.append(sum(map(len, originals)))
             np.savez(
@@ -114,7 +125,7 @@ class Shard:
     def features(self, projection: Array | None, copy: int = 0) -> list[Array]:
         """Return each utterance's spliced frames, projected if a projection is given."""
         starts = self._saved("utterances", copy)[1:-1]
-        # An encoder's frames are ten times as wide as their projection, which is therefore worth keeping.
+        # An encoder's frames are about ten times as wide as their projection, which is therefore cached on disk.
         kept = (
             None
             if projection is None or self.front_end.acoustic
@@ -148,6 +159,7 @@ class Shard:
         np.save(self.folder / "alignment.npy", contexts.astype(np.int32))
 
     def contexts(self, copy: int = 0) -> Array:
+        """Return the context of each frame of a copy, with -1 throughout any utterance that was not aligned."""
         # An added pause has the original -1, and so takes context 0: the middle of a silence.
         contexts = np.append(np.load(self.folder / "alignment.npy"), np.int32(0))[self._saved("originals", copy)]
         for utterance in np.split(contexts, self._saved("utterances", copy)[1:-1]):
@@ -168,7 +180,7 @@ class Shard:
 
 
 def deal_shards(sessions: list[Session], folder: Path, n_copies: int, front_end: FrontEnd, seed: int) -> list[Shard]:
-    """Deal sessions out like cards, so that every shard has a range of voices."""
+    """Assign sessions to shards in rotation, so that every shard has a range of speakers."""
     folder.mkdir(exist_ok=True)
     n_shards = -(-len(sessions) // _SESSIONS_PER_SHARD)
     return [

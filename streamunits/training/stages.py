@@ -1,4 +1,4 @@
-"""The stages of training. Each takes a model and returns a better one."""
+"""The stages of training, each of which returns a new model."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -17,7 +17,7 @@ from streamunits.training.scale import FACTORS
 from streamunits.training.transcripts import Pronouncer
 from streamunits.training.tying import gaussians, tie
 
-_FLOOR = 0.02  # of the variance within a state
+_VARIANCE_FLOOR = 0.02  # of the variance within a state
 _FIRST_ACOUSTIC_SCALE, _FIRST_LANGUAGE_SCALE = 0.05, 0.5  # at 10 ms
 _SCALE_ROUNDS = 4
 _VOICE_DIRECTIONS = 200
@@ -26,16 +26,18 @@ _BOOTSTRAP_SHARDS = 12
 
 @dataclass(frozen=True)
 class Stages:
+    """The training stages, bound to a recipe and to the passes over a corpus. `note` receives their results."""
+
     recipe: Recipe
     passes: Passes
     note: Callable[[str], None]
 
     def using(self, **changes: object) -> "Stages":
-        """Return the same stages over other shards, or over another form of their frames."""
+        """Return the same stages with some fields of `passes` changed, such as `shards` or `adapted`."""
         return replace(self, passes=replace(self.passes, **changes))  # type: ignore[arg-type]
 
     def monophones(self, typical: Normaliser, pronouncer: Pronouncer) -> AcousticModel:
-        """Find the phones in a sample of the recordings, starting from equal shares of time."""
+        """Train context-independent phones on a sample of the corpus, from a flat start."""
         sample = self.using(shards=self.passes.shards[:_BOOTSTRAP_SHARDS], augmented=False)
         passes, phones = sample.passes, pronouncer.phones
         step = passes.shards[0].front_end.step
@@ -71,7 +73,7 @@ class Stages:
     ) -> AcousticModel:
         tying = tie(topology, self.passes.moments(topology, projection), n_states)
         means, variances = gaussians(tying.moments)
-        floor = _FLOOR * np.average(variances, 0, tying.moments[:, -1])
+        floor = _VARIANCE_FLOOR * np.average(variances, 0, tying.moments[:, -1])
         precision = STC.from_variances(np.maximum(variances, floor))
         return AcousticModel(
             self.passes.shards[0].front_end,
@@ -103,7 +105,7 @@ class Stages:
         return model
 
     def structured(self, model: AcousticModel) -> AcousticModel:
-        """Give the Gaussians the recipe's precision structure, and let them settle."""
+        """Convert the Gaussians to the recipe's precision structure, and re-estimate them by four EM steps."""
         structure, size = STRUCTURES[self.recipe.precision], self.recipe.precision_size
         if not isinstance(model.mixtures.precision, structure):
             samples = ml.full_samples(model.mixtures, self.passes.statistics(model, full=True), model.variance_floor)
@@ -114,11 +116,12 @@ class Stages:
         return self.em(self.em(model, 2, basis=True), 2)
 
     def with_voice_prior(self, model: AcousticModel) -> AcousticModel:
+        """Estimate the basis of the speakers' CMLLR transforms, and the prior variance of each weight."""
         directions, spreads = self.passes.voice_scatter(model).prior(model.mixtures.precision, _VOICE_DIRECTIONS)
         return replace(model, voice_directions=directions, voice_spreads=spreads)
 
     def scaled(self, model: AcousticModel) -> AcousticModel:
-        """Choose the two scales, decoding again while the best lies at the edge of those tried."""
+        """Choose the acoustic and language-model scales, searching again while the best is at the grid's edge."""
         for _ in range(_SCALE_ROUNDS):
             weight, scale, bits = self.passes.scale_trials(model).best()
             acoustic, language = scale * model.acoustic_scale, scale * weight * model.language_scale
@@ -129,11 +132,13 @@ class Stages:
         return model
 
     def map_prior(self, model: AcousticModel) -> AcousticModel:
+        """Return the MAP estimate of the model's Gaussians on the corpus, which is the prior of MPE-MAP."""
         return replace(
             model, mixtures=mpe.map_prior(model.mixtures, self.passes.statistics(model), model.variance_floor)
         )
 
     def mpe_step(self, model: AcousticModel, prior: AcousticModel) -> AcousticModel:
+        """Take one MPE step on the saved lattices, I-smoothed towards `prior`."""
         statistics = self.passes.mpe_statistics(model, self.recipe.exact_smoothing)
         self.note(f"expected phone accuracy before this step: {statistics.accuracy:,.1f}")
         return replace(model, mixtures=mpe.update(model.mixtures, statistics, prior.mixtures, model.variance_floor))

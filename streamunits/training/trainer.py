@@ -69,6 +69,12 @@ def _require_replaceable(out: Path, start_from: str | PathLike[str] | None) -> N
 
 
 class Trainer:
+    """Runs the stages of training with transcripts, and keeps a checkpoint of each in the folder `work`.
+
+    Call `grow`, `finish_ml` and `discriminate` in that order, or else `mpe_map` to adapt the model `start_from`. The
+    other arguments are those of `train`.
+    """
+
     def __init__(
         self,
         corpus: Iterable[Utterance | Skipped],
@@ -121,7 +127,7 @@ class Trainer:
             warper = run.model("A model to warp towards", partial(clean.tied, model.topology, typical, recipe.states))
             run.step("Warping", partial(self.everyone.passes.each, lambda shard: shard.prepare(typical, warper)))
         if self.front_end != self._cepstra:
-            # Each front end has its own idea of where one phone gives way to the next.
+            # The best phone boundaries depend on the features, so the corpus is realigned with the final ones.
             model = run.model("Tied states for alignment", partial(self.stages.tied, model.topology, typical, small))
             run.step("Aligning", partial(self._align, self.everyone, model))
         return run.model("Tied states", partial(self.stages.tied, model.topology, typical, recipe.gaussians))
@@ -148,6 +154,7 @@ class Trainer:
         return run.model("Acoustic scale", partial(self.held_out.scaled, model))
 
     def mpe_map(self) -> AcousticModel:
+        """Adapt the starting model to the corpus: make a MAP estimate, and run MPE smoothed towards it."""
         assert self.start is not None
         self._analyse(self.everyone, self.front_end, self.start.typical)
         self.checkpoints.step("Aligning", partial(self._align, self.everyone, self.start))

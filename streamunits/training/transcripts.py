@@ -1,4 +1,4 @@
-"""From an utterance's words to the phones that it may hold."""
+"""Turn an utterance's words into a graph of the phone strings that it may be aligned to."""
 
 from collections.abc import Sequence
 
@@ -12,10 +12,12 @@ from streamunits.formats.lexicon import spelling
 from streamunits.kernels import Array
 from streamunits.symbols import FILLER, GAP, SILENCE
 
-MOST_PHONES = 200  # the search grows with its square
+MOST_PHONES = 200  # the cost of the search grows with the square of the number of phones
 
 
 class Pronouncer:
+    """Looks words up in a lexicon, and gives the filler phone to any word that the lexicon lacks."""
+
     def __init__(self, lexicon: Lexicon, phones: tuple[str, ...] | None = None) -> None:
         """`phones` are those of an existing model. Without them, they are taken from the lexicon."""
         spoken = {phone for variants in lexicon.values() for variant in variants for phone in variant}
@@ -34,7 +36,7 @@ class Pronouncer:
         return self._variants.get(spelling(word), [[len(self.phones) - 1]])
 
     def graph(self, words: Sequence[str]) -> PhoneGraph:
-        """Allow any pronunciation of each word, and an optional silence around it."""
+        """Return the graph that allows any pronunciation of each word, and an optional silence around it."""
         labels = [0]
         edges: list[tuple[int, int]] = []
 

@@ -1,4 +1,4 @@
-"""Tie the contexts that sound alike into shared states, with no knowledge of phonetics."""
+"""Data-driven state tying: cluster acoustically similar contexts, with no phonetic questions."""
 
 from dataclasses import dataclass
 
@@ -12,6 +12,7 @@ _PRIOR_FRAMES = 10.0
 
 
 def add_by_class(rows: Array, classes: Array, n_classes: int) -> Array:
+    """Return the sum of the rows of each class, (n_classes, width)."""
     totals = np.zeros((n_classes, rows.shape[1]))
     add_rows(totals, classes.astype(np.int32), rows, np.arange(len(rows), dtype=np.int32), np.ones(len(rows), "f4"))
     return totals
@@ -31,8 +32,10 @@ def gaussians(moments: Array) -> tuple[Array, Array]:
 
 @dataclass(frozen=True)
 class Tying:
+    """The result of `tie`: the tied state of each context, and the statistics of each state."""
+
     states: Array  # as in Topology, numbered in order of phone
-    moments: Array  # of each state, never empty
+    moments: Array  # each state's sums of [o², o, 1], smoothed so that no count is zero
 
 
 def tie(topology: Topology, moments: Array, n_states: int) -> Tying:
@@ -54,7 +57,7 @@ def tie(topology: Topology, moments: Array, n_states: int) -> Tying:
     }
     losses = sorted((loss for group in merges.values() for loss, _, _ in group), reverse=True)
     spare = max(0, n_states - n_places * n_phones)
-    dearest = losses[spare] if spare < len(losses) else -np.inf
+    greatest_allowed_loss = losses[spare] if spare < len(losses) else -np.inf
 
     states = np.zeros((n_places, n_phones, n_phones), np.int32)
     pooled: list[Array] = []
@@ -62,7 +65,7 @@ def tie(topology: Topology, moments: Array, n_states: int) -> Tying:
         for place in range(n_places):
             clusters = np.arange(n_phones) * ((place, phone) in merges)
             for loss, kept, merged in merges.get((place, phone), []):
-                if loss <= dearest:
+                if loss <= greatest_allowed_loss:
                     clusters[clusters == merged] = kept
             for cluster in np.unique(clusters):
                 states[place, phone, clusters == cluster] = len(pooled)
@@ -72,16 +75,16 @@ def tie(topology: Topology, moments: Array, n_states: int) -> Tying:
 
 
 def _smoothed(moments: Array, overall: Array) -> Array:
-    """Add a few imagined frames to each (phone, neighbour), so that unseen contexts join plausible states.
+    """Add a few frames of prior statistics to each (phone, neighbour), so that unseen contexts are tied plausibly.
 
-    They sound like the phone, shifted as that neighbour shifts other phones.
+    The prior mean is the phone's mean, plus the average shift that this neighbour causes in all phones but silence.
     """
     means, variances = gaussians(moments.sum(axis=1) + overall)
     counts, size = moments[..., -1:], means.shape[1]
     shifts = (moments[..., size:-1] - counts * means[:, None])[1:].sum(axis=0) / (counts[1:].sum(axis=0) + 1)
     expected = means[:, None] + shifts
-    imagined = np.concatenate([variances[:, None] + np.square(expected), expected, np.ones_like(counts)], axis=-1)
-    return moments + _PRIOR_FRAMES * imagined
+    prior_moments = np.concatenate([variances[:, None] + np.square(expected), expected, np.ones_like(counts)], axis=-1)
+    return moments + _PRIOR_FRAMES * prior_moments
 
 
 def _merges(moments: Array) -> list[tuple[float, int, int]]:

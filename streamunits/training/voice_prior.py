@@ -19,6 +19,7 @@ class VoiceScatter:
 
     @classmethod
     def gather(cls, sessions: list[TransformStatistics], precision: Precision) -> "VoiceScatter":
+        """Accumulate the CMLLR statistics of some sessions."""
         identity = np.eye(*sessions[0].linear.shape)
         gradients = np.array(
             [session.gradient(precision, identity).ravel() / np.sqrt(session.occupancy + 1) for session in sessions]

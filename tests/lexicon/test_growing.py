@@ -85,8 +85,12 @@ def test_variants_that_the_lattices_confuse_share_a_unit_and_distinct_words_do_n
         arcs, string = [], " ".join(said).split()
         for node, phone in enumerate(string):
             lean = rng.choice([0.2, 0.8]) if string[node - 1] == "Z" else 0.9
-            rivals = {phone: lean, "IY" if phone == "IH" else "IH": 1 - lean} if phone in ("IH", "IY") else {phone: 1}
-            arcs += [(node, node + 1, phones.index(rival), np.log(odds)) for rival, odds in rivals.items()]
+            competitors = (
+                {phone: lean, "IY" if phone == "IH" else "IH": 1 - lean} if phone in ("IH", "IY") else {phone: 1}
+            )
+            arcs += [
+                (node, node + 1, phones.index(competitor), np.log(odds)) for competitor, odds in competitors.items()
+            ]
         learner.learn_one(su.Lattice(phones, np.arange(len(string) + 1) / 10, *map(np.array, zip(*arcs, strict=True))))
     [zero] = [unit for unit in learner.units() if unit.phones[0] == "Z"]
     assert {"Z IH", "Z IY"} <= zero.features.keys() and len(learner.units()) == len(words)
@@ -200,7 +204,7 @@ def test_a_large_language_of_shared_syllables_is_not_cut_into_them():
 def test_the_rate_of_errors_is_estimated_without_a_lexicon(rate, low, high):
     learner = su.Learner()
     hear(learner, noisy_strings(made_up(20, 0), 500, rate))
-    assert low <= learner._units.model.junctions.slip_rate <= high
+    assert low <= learner._units.model.junctions.error_rate <= high
 
 
 def test_the_most_phones_and_the_longest_words_do_not_overflow():

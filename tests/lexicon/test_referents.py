@@ -62,12 +62,12 @@ def test_the_rows_match_a_dense_oracle_and_a_scene_can_be_taken_back():
         scene = meanings.learn(meanings.see({str(n): own for n, own in enumerate(view) if own}), [said], units)
         before, seen = shares / (tokens + 4), seen + (view > 0)
         fit = ((shares + 0.5) / (tokens + 4)) ** 2
-        rivals = (
+        competition = (
             (fit @ heard + (0.1 * seen / (n_scenes - seen + 10)) ** 2)[:, None]
             + view @ fit
             - np.outer(view, heard.clip(0, 1)) * fit
         )
-        added = np.outer(view, heard) * fit / rivals
+        added = np.outer(view, heard) * fit / competition
         assert (added.sum(axis=1) <= view + 1e-9).all() and (added.sum(axis=0) <= heard + 1e-9).all()
         shares, tokens = shares + added, tokens + heard
 

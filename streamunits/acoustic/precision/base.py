@@ -23,7 +23,7 @@ import numpy as np
 from streamunits.errors import require_count
 from streamunits.kernels import Array
 
-_HALVINGS = 8
+_MAX_STEP_HALVINGS = 8
 
 
 @dataclass(frozen=True)
@@ -43,9 +43,11 @@ class Samples:
         return replace(self, covariances=vectors * np.maximum(values, 1)[:, None, :] @ vectors.swapaxes(1, 2))
 
     def select(self, components: Array) -> "Samples":
+        """Return the statistics of the components given by an index array or a mask."""
         return Samples(self.occupancy[components], self.means[components], self.covariances[components])
 
     def average(self, values: Array) -> Array:
+        """Return the occupancy-weighted mean of `values`, whose first axis runs over the components."""
         return np.tensordot(self.occupancy / self.occupancy.sum(), values, 1)
 
 
@@ -71,6 +73,7 @@ class Precision(ABC):
 
     @classmethod
     def checked_size(cls, d: int, size: int | None) -> int:
+        """Return `size`, or the default if it is None. Raises `InputError` if it is out of range for d features."""
         least, default, greatest = cls.sizes(d)
         size = default if size is None else size
         require_count(f"the size of {cls.name} for {d} features", size, least, greatest)
@@ -78,13 +81,14 @@ class Precision(ABC):
 
     @abstractmethod
     def update_basis(self, samples: Samples) -> Self:
-        """Raise Q in both basis and coefficients, given floored full statistics."""
+        """Increase Q by updating both the basis and the coefficients, given floored full statistics."""
 
     @abstractmethod
     def update_coefficients(self, projected: Array, floor: Array, occupancy: Array | None = None) -> Self:
-        """Raise Q given only the projected statistics tr(S_i W_m), under a (d, d) variance floor.
+        """Increase Q given only the projected statistics tr(S_i W_m), under a (d, d) variance floor.
 
-        Shared coefficients are updated only if `occupancy` is given, and so speaks for the whole model.
+        Shared coefficients are updated only if `occupancy` is given, which says that the statistics represent the
+        whole model.
         """
 
     @property
@@ -99,12 +103,12 @@ class Precision(ABC):
 
     @property
     def n_parameters(self) -> int:
-        """The free numbers in the means, the coefficients and the basis."""
+        """The number of free parameters in the means, the coefficients and the basis."""
         n_components, n = self.coefficients.shape
         return n_components * (self.matrices.shape[1] + n - self.n_nuisance) + self.n_nuisance + self.basis.size
 
     def tie_means(self, means: Array, reference: Array) -> Array:
-        """Move each mean to the `reference` mean in any directions in which all components must agree."""
+        """Set each mean equal to the `reference` mean along the nuisance directions, if the structure ties any."""
         return means
 
     def project(self, vectors: Array) -> Array:
@@ -128,6 +132,7 @@ class Precision(ABC):
         return np.tensordot(self.coefficients, self.matrices, 1)
 
     def covariances(self) -> Array:
+        """Return every covariance matrix P_m⁻¹, (components, d, d)."""
         return np.linalg.inv(self.dense())
 
     def projected_covariances(self) -> Array:
@@ -147,19 +152,20 @@ class Precision(ABC):
         return 2 * np.log(np.linalg.cholesky(self.dense()).diagonal(axis1=1, axis2=2)).sum(axis=1)
 
     def objective(self, samples: Samples) -> float:
-        """Return Q."""
+        """Return the maximum-likelihood auxiliary function Q of the module's docstring."""
         fit = (self.coefficients * self.traces(samples.covariances)).sum(axis=1)
         return float(samples.occupancy @ (self.log_determinants() - fit)) / 2
 
     def select(self, components: Array) -> Self:
-        """Keep, drop or repeat components."""
+        """Return the precisions of the given components, which may repeat, with the same basis."""
         return replace(self, coefficients=self.coefficients[components])
 
     def _refitted(self, samples: Samples) -> Self:
+        """Re-estimate the coefficients from full statistics that are already floored, keeping the basis."""
         no_floor = np.zeros(samples.covariances.shape[1:])
         return self.update_coefficients(self.traces(samples.covariances), no_floor, samples.occupancy)
 
-    def _climb(self, samples: Samples, direction: Callable[[Self, Array], Array], rounds: int) -> Self:
+    def _gradient_ascent(self, samples: Samples, direction: Callable[[Self, Array], Array], rounds: int) -> Self:
         """Improve the basis by gradient ascent, shortening any step that lowers Q or loses definiteness.
 
         `direction` turns the gradients Σ_m β_m λ_mi (P_m⁻¹ − W_m) into a change of `basis`.
@@ -169,7 +175,7 @@ class Precision(ABC):
             weights = samples.occupancy[:, None] * current.coefficients
             change = direction(current, np.tensordot(weights, current.covariances() - samples.covariances, (0, 0)))
             to_beat = current.objective(samples)
-            for _ in range(_HALVINGS):
+            for _ in range(_MAX_STEP_HALVINGS):
                 trial = replace(current, basis=current.basis + length * change)
                 try:
                     if trial.objective(samples) > to_beat:

@@ -19,10 +19,13 @@ _BASIS_ROUNDS = 6
 
 
 class EMLLT(RankOne):
+    """The extended maximum likelihood linear transform, with from d to 2d basis vectors."""
+
     name = "emllt"
 
     @classmethod
     def sizes(cls, d: int) -> tuple[int, int, int]:
+        """Return the least, the default and the greatest number of basis vectors."""
         return d, d + d // 2, 2 * d
 
     @classmethod
@@ -38,15 +41,18 @@ class EMLLT(RankOne):
         return stacked.update_basis(samples)
 
     def update_basis(self, samples: Samples) -> Self:
+        """Improve all the basis vectors together by gradient ascent, and re-estimate the coefficients."""
+
         def direction(current: Self, gradients: Array) -> Array:
             # Each row follows its own gradient, scaled by the curvature that it would have under STC.
             weights = samples.occupancy[:, None] * (np.abs(current.coefficients) + 1e-9)
             grams = np.tensordot(weights, samples.covariances, (0, 0))
             return np.linalg.solve(grams, gradients @ current.basis[:, :, None])[:, :, 0]
 
-        return self._climb(samples, direction, _BASIS_ROUNDS)
+        return self._gradient_ascent(samples, direction, _BASIS_ROUNDS)
 
     def update_coefficients(self, projected: Array, floor: Array, occupancy: Array | None = None) -> Self:
+        """Maximise Q in one coefficient at a time, for a few sweeps over the basis."""
         coefficients = self.coefficients.copy()
         _coordinate_ascent(coefficients, self.covariances(), self.basis, self._floored(projected, floor))
         return replace(self, coefficients=coefficients)
@@ -56,20 +62,20 @@ class EMLLT(RankOne):
 def _coordinate_ascent(coefficients: Array, covariances: Array, basis: Array, projected: Array) -> None:
     """λ_i += 1 / (a_i W a_iᵀ) − 1 / (a_i P⁻¹ a_iᵀ), the exact maximum in λ_i, which keeps P positive definite."""
     n, d = basis.shape
-    spread = np.empty(d)
+    covariance_times_vector = np.empty(d)
     for component in range(len(coefficients)):
         covariance = covariances[component]
         for step in range(_SWEEPS * n):
-            vector, wanted, variance = basis[step % n], projected[component, step % n], 0.0
+            vector, sample_variance, variance = basis[step % n], projected[component, step % n], 0.0
             for a in range(d):
                 total, row = 0.0, covariance[a]
                 for b in range(d):
                     total += row[b] * vector[b]
-                spread[a] = total
+                covariance_times_vector[a] = total
                 variance += total * vector[a]
-            coefficients[component, step % n] += 1 / wanted - 1 / variance
-            gain = (wanted - variance) / variance**2  # Sherman–Morrison
+            coefficients[component, step % n] += 1 / sample_variance - 1 / variance
+            gain = (sample_variance - variance) / variance**2  # Sherman–Morrison
             for a in range(d):
-                row, scaled = covariance[a], gain * spread[a]
+                row, scaled = covariance[a], gain * covariance_times_vector[a]
                 for b in range(d):
-                    row[b] += scaled * spread[b]
+                    row[b] += scaled * covariance_times_vector[b]

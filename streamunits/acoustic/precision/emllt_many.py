@@ -18,15 +18,18 @@ MOST_TRANSFORMS = 16  # scoring and adaptation cost grows with the total number 
 
 
 class ManyEMLLT(RankOne):
+    """EMLLT with a separate basis for each class of components."""
+
     name = "emllt-many"
 
     @classmethod
     def sizes(cls, d: int) -> tuple[int, int, int]:
+        """Return the least, the default and the greatest number of classes."""
         return 1, 4, MOST_TRANSFORMS
 
     @classmethod
     def initialise(cls, samples: Samples, size: int | None = None) -> Self:
-        """Form classes by halving the heaviest along the main axis of its means."""
+        """Form classes by repeatedly halving the class of greatest occupancy along the main axis of its means."""
         n_classes = min(cls.checked_size(samples.means.shape[1], size), len(samples.means))
         classes = [np.arange(len(samples.means))]
         while len(classes) < n_classes:
@@ -48,7 +51,7 @@ class ManyEMLLT(RankOne):
     def _by_class(self, rows: Array) -> Array:
         return rows.reshape(len(rows), *self.basis.shape[:2])
 
-    def _each(self, update: Callable[[EMLLT, Array, int], EMLLT]) -> Self:
+    def _update_each_class(self, update: Callable[[EMLLT, Array, int], EMLLT]) -> Self:
         parts, coefficients = [], self._by_class(self.coefficients)
         for number, basis in enumerate(self.basis):
             members = np.flatnonzero(coefficients[:, number].any(axis=1))
@@ -58,11 +61,16 @@ class ManyEMLLT(RankOne):
 
     @property
     def n_parameters(self) -> int:
+        """The number of free parameters. A component has coefficients only for its own class's basis."""
         return len(self.coefficients) * sum(self.basis.shape[1:]) + self.basis.size
 
     def update_basis(self, samples: Samples) -> Self:
-        return self._each(lambda part, members, _: part.update_basis(samples.select(members)))
+        """Update each class's basis from the statistics of its own components."""
+        return self._update_each_class(lambda part, members, _: part.update_basis(samples.select(members)))
 
     def update_coefficients(self, projected: Array, floor: Array, occupancy: Array | None = None) -> Self:
+        """Update each component's coefficients within its own class, as `EMLLT` does."""
         own = self._by_class(projected)
-        return self._each(lambda part, members, number: part.update_coefficients(own[members, number], floor))
+        return self._update_each_class(
+            lambda part, members, number: part.update_coefficients(own[members, number], floor)
+        )

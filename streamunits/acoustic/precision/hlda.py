@@ -10,6 +10,8 @@ from streamunits.kernels import Array
 
 
 class HLDA(HLDAPMM):
+    """Heteroscedastic linear discriminant analysis. The last `n_nuisance` basis vectors are the nuisance dimensions."""
+
     name = "hlda"
 
     @property
@@ -18,9 +20,11 @@ class HLDA(HLDAPMM):
 
     @property
     def n_parameters(self) -> int:
+        """The number of free parameters. The shared nuisance means count once."""
         return super().n_parameters - (len(self.coefficients) - 1) * self.n_nuisance
 
     def tie_means(self, means: Array, reference: Array) -> Array:
+        """Set each mean equal to the `reference` mean along the nuisance dimensions."""
         nuisance = self._nuisance
         return means - (means - reference) @ self.basis[nuisance].T @ np.linalg.inv(self.basis).T[nuisance]
 

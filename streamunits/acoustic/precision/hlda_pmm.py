@@ -13,10 +13,13 @@ from streamunits.kernels import Array
 
 
 class HLDAPMM(STC):
+    """STC in which all components share their variances, but not their means, along the nuisance dimensions."""
+
     name = "hlda-pmm"
 
     @classmethod
     def sizes(cls, d: int) -> tuple[int, int, int]:
+        """Return the least, the default and the greatest number of useful dimensions."""
         return 1, max(1, 3 * d // 4), d
 
     @classmethod

@@ -15,14 +15,18 @@ from streamunits.kernels import Array
 
 
 class HLDASPAM(SPAM):
+    """SPAM precisions in HLDA's useful subspace, and one shared Gaussian in its nuisance subspace."""
+
     name = "hlda-spam"
 
     @classmethod
     def sizes(cls, d: int) -> tuple[int, int, int]:
+        """Return the least, the default and the greatest number of basis matrices in the useful subspace."""
         return SPAM.sizes(HLDA.checked_size(d, None))
 
     @classmethod
     def initialise(cls, samples: Samples, size: int | None = None) -> Self:
+        """Estimate an HLDA transform, and then a SPAM basis from the statistics in its useful subspace."""
         hlda = HLDA.initialise(samples)
         n_useful = len(hlda.basis) - hlda.n_nuisance
         useful = hlda.basis[:n_useful]
@@ -40,10 +44,12 @@ class HLDASPAM(SPAM):
 
     @property
     def n_parameters(self) -> int:
+        """The number of free parameters. Each component has its own only in the useful subspace."""
         n, d, _ = self.basis.shape
         n_useful = d - round(np.trace(self._nuisance_projector))
         shared = (n - 1) * n_useful * (n_useful + 1) // 2 + d * d + 2 * (d - n_useful)
         return len(self.coefficients) * (n_useful + n - 1) + shared
 
     def tie_means(self, means: Array, reference: Array) -> Array:
+        """Set each mean equal to the `reference` mean in the nuisance subspace."""
         return means - (means - reference) @ self._nuisance_projector.T

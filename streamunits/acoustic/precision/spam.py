@@ -17,18 +17,23 @@ _SHRINKAGE_FRAMES_PER_DIMENSION = 2.0
 
 
 class SPAM(Precision):
+    """The subspace for precision and mean model. Here only the precisions are confined to a subspace."""
+
     name = "spam"
 
     @classmethod
     def sizes(cls, d: int) -> tuple[int, int, int]:
+        """Return the least, the default and the greatest number of basis matrices."""
         return 1, d, d * (d + 1) // 2
 
     @property
     def matrices(self) -> Array:
+        """Every S_i, (n, d, d), which is the basis itself."""
         return self.basis
 
     @property
     def n_parameters(self) -> int:
+        """The number of free parameters. Each symmetric basis matrix has d(d + 1)/2."""
         n, d, _ = self.basis.shape
         return super().n_parameters - n * d * (d - 1) // 2
 
@@ -40,10 +45,11 @@ class SPAM(Precision):
         pooled = samples.average(samples.covariances)
         whitener = np.linalg.inv(np.linalg.cholesky(pooled))
         whitened = whitener @ samples.covariances @ whitener.T
-        # A covariance of few frames has a wild inverse, so lean it on the average. Scale is the first matrix's job.
+        # The inverse of a covariance from few frames is unstable, so each is shrunk towards the average. Its overall
+        # scale is divided out, because the first basis matrix models that.
         scales = np.trace(whitened, axis1=1, axis2=2) / d
-        lean = (_SHRINKAGE_FRAMES_PER_DIMENSION * d / (samples.occupancy + 1e-9))[:, None, None]
-        inverses = np.linalg.inv((whitened / scales[:, None, None] + lean * np.eye(d)) / (1 + lean))
+        shrinkage = (_SHRINKAGE_FRAMES_PER_DIMENSION * d / (samples.occupancy + 1e-9))[:, None, None]
+        inverses = np.linalg.inv((whitened / scales[:, None, None] + shrinkage * np.eye(d)) / (1 + shrinkage))
         inverses /= np.trace(inverses, axis1=1, axis2=2)[:, None, None]
         rows, columns = np.triu_indices(d)
         lengths = np.where(rows == columns, 1, np.sqrt(2))
@@ -59,6 +65,8 @@ class SPAM(Precision):
         return cls(whitener.T @ basis @ whitener, coefficients)._refitted(samples).update_basis(samples)
 
     def update_basis(self, samples: Samples) -> Self:
+        """Improve the basis matrices by preconditioned gradient ascent, and re-estimate the coefficients."""
+
         def direction(current: Self, gradients: Array) -> Array:
             free = len(current.basis) - current.n_nuisance
             relative = current.coefficients[:, :free] / current.coefficients[:, :1]
@@ -70,12 +78,12 @@ class SPAM(Precision):
             change[:free] = np.tensordot(np.linalg.inv(gram), natural, 1)
             return (change + change.swapaxes(1, 2)) / 2
 
-        return self._climb(samples, direction, _BASIS_ROUNDS)
+        return self._gradient_ascent(samples, direction, _BASIS_ROUNDS)
 
     def update_coefficients(self, projected: Array, floor: Array, occupancy: Array | None = None) -> Self:
         """Take conjugate-gradient steps, each short enough to stay positive definite."""
         free = len(self.basis) - self.n_nuisance
-        # A projection of SPAM's is no variance, and cannot be floored. Adding the floor to W works for any basis.
+        # Under SPAM, tr(S_i W) is not a variance and cannot be floored. Adding the floor to W works for any basis.
         projected = projected + self.traces(floor[None])
         typical = np.linalg.solve(self.basis[0] + self.basis[free:].sum(axis=0), self.basis[:free])
         preconditioner = np.linalg.pinv(np.tensordot(typical, typical, ([1, 2], [2, 1])), hermitian=True)

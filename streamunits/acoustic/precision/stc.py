@@ -14,10 +14,13 @@ _UPDATES_FROM_SCRATCH = 4
 
 
 class STC(Square):
+    """Gaussians whose covariances are diagonal after one shared linear transform."""
+
     name = "stc"
 
     @classmethod
     def initialise(cls, samples: Samples, size: int | None = None) -> Self:
+        """Start from the structure's first guess, which for STC is the identity, and update the basis a few times."""
         precision = cls._first_guess(samples, size)
         for _ in range(_UPDATES_FROM_SCRATCH):
             precision = precision.update_basis(samples)
@@ -28,6 +31,7 @@ class STC(Square):
         return cls.from_variances(samples.covariances.diagonal(axis1=1, axis2=2))
 
     def update_basis(self, samples: Samples) -> Self:
+        """Alternate the closed-form update of each basis row with that of the coefficients."""
         current = self._refitted(samples)
         for _ in range(_ROUNDS):
             basis = current.basis.copy()
