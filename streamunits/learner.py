@@ -1,18 +1,16 @@
-"""Lattices in, word-like units out."""
+"""The `Learner`, which discovers word-like units in a stream of phone lattices."""
 
 import math
-import random
 from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any, Literal
 
-import numpy as np
-
+from streamunits.behaviour.choices import ChoiceRule
+from streamunits.behaviour.mishearing import PerceptualNoise
 from streamunits.errors import InputError, require_count, require_kind, require_number
 from streamunits.lattice import Lattice, count_vector
 from streamunits.lattice.counts import LEAST_COUNT, LONGEST_GAP
-from streamunits.lattice.mishearing import mishear
 from streamunits.lattice.rows import PhoneRows
 from streamunits.lexicon.chunking import ChunkingUnits
 from streamunits.lexicon.describing import describe, spellings
@@ -48,35 +46,35 @@ HUMAN: dict[str, Any] = {
     "referent_half_life": 140.0,
     "referent_temperature": 1.2,
 }
-_SETTINGS = (  # those that are not in its `memory`
-    "n_units max_units vowels max_gap window attention noise blur temperature lapse smoothing"
-    " referent_prior referent_half_life referent_temperature"
-)
+# The settings that are not kept in its `memory`, `perception` or `choice_rule`.
+_SETTINGS = "n_units max_units vowels max_gap window attention blur smoothing referent_prior referent_half_life"
 
 
-@saved("learner", f"{_SETTINGS} memory", random="_rng", units="_units")
+@saved("learner", f"{_SETTINGS} memory perception choice_rule", units="_units")
 class Learner:
     """Discover words in phone lattices, hearing each once.
 
-    `n_units` is "auto", or the number of words to look for. At most `buffer_size` lattices, and `buffer_seconds` of
-    them, are kept for replay: the "recent" ones, a "reservoir" sample of all, or the most "surprising". What is heard
-    loses half its weight every `half_life` seconds, or never if that is None. `max_gap` adds the counts of distant
-    pairs of phones. With a given number of units, counts are divided among windows about `window` phones apart.
+    `n_units` is "auto", or the number of words to look for. At most `buffer_size` episodes, and `buffer_seconds` of
+    them, are kept for replay: the "recent" ones, a "reservoir" sample of all, or the most "surprising". An episode is a
+    stretch between pauses with "auto", and otherwise a lattice. What is heard loses half its weight every `half_life`
+    seconds, unless that is None. `max_gap` adds the counts of distant pairs of phones. With a given number of units,
+    counts are divided among windows about `window` phones apart.
 
-    With "auto", at most `max_units` are kept, counting those not yet reported. `vowels` names the phones of which a
-    word should have one; without it the learner works them out.
+    With "auto", at most `max_units` are kept, counting those not yet reported. `vowels` lists the phones of which a
+    word should contain at least one. Without it the learner infers them.
 
-    With "auto", `attention` makes it a listener of limited attention, which halves over the first so many seconds of
-    speech. Such a listener learns by chunking, and has no buffer. `noise` is the rate at which any learner mishears the
-    best path of what it learns from.
+    With "auto", `attention` makes it a listener of limited attention, and is the seconds of speech after which its
+    attention has halved. Such a listener learns by chunking, and has no buffer. `noise` is the rate of simulated
+    substitutions, deletions and insertions in the best path that any learner learns from.
 
-    Every pair of a word and a thing in view starts with `referent_prior` tokens together. What is learned of those
-    pairs also halves every `referent_half_life` seconds, unless that is None. `referent_temperature` is how carelessly
-    it chooses among things.
+    `referent_prior` is the pseudo-count with which every pair of a word and a referent starts. What is learned of those
+    pairs also halves every `referent_half_life` seconds, unless that is None. `referent_temperature` is the softmax
+    temperature of a choice among referents.
 
-    The rest concern tests. `blur` is the edit distance over which memories are confused with an item, and `smoothing`
-    the tokens that any item seems to have had. `temperature` is how carelessly it chooses between items, and `lapse`
-    how often it merely guesses. `Learner.human()` has the values that fit people.
+    The remaining settings affect only tests. `blur` is the edit distance over which remembered words are confused with
+    a test item, and `smoothing` is a pseudo-count added to every item's tokens. `temperature` is the softmax
+    temperature of a choice between items, and `lapse` is the fraction of responses that are guesses. `Learner.human()`
+    has the values that were fitted to people.
     """
 
     def __init__(
@@ -106,25 +104,21 @@ class Learner:
         require_count("max_gap", max_gap, 0, LONGEST_GAP)
         require_count("max_units", max_units, 32, MOST_GROWN)
         require_count("window", window, 0, 10_000)
-        require_number("noise", noise, lambda rate: 0 <= rate < 1, "from 0 to under 1")
-        positive = {"temperature": temperature, "referent_temperature": referent_temperature, "smoothing": smoothing}
-        for name, number in positive.items():
-            require_number(name, number, lambda value: value > 0, "more than 0")
+        require_number("smoothing", smoothing, lambda value: value > 0, "more than 0")
         require_number("blur", blur, lambda value: value >= 0, "0 or more")
-        require_number("lapse", lapse, lambda rate: 0 <= rate <= 1, "from 0 to 1")
         require_number("referent_prior", referent_prior, lambda value: 0 < value < math.inf, "more than 0")
         for name, seconds in {"attention": attention, "referent_half_life": referent_half_life}.items():
             if seconds is not None:
                 require_number(name, seconds, lambda value: value > 0, "more than 0")
-        self.referent_temperature = referent_temperature
         self.referent_prior, self.referent_half_life = referent_prior, referent_half_life
-        self.attention, self.noise, self.blur = attention, noise, blur
-        self.temperature, self.lapse, self.smoothing = temperature, lapse, smoothing
+        self.attention, self.blur, self.smoothing = attention, blur, smoothing
         self.memory = Memory(buffer_size, buffer_seconds, buffer_policy, half_life, seed)
+        self.perception = PerceptualNoise(noise, seed)
+        self.choice_rule = ChoiceRule(temperature, lapse, referent_temperature)
         self.n_units, self.max_gap, self.window = n_units, max_gap, window
         self.max_units, self.vowels = max_units, list(vowels or ()) or None
         require_phones(self.vowels or ())
-        self._rng, model = np.random.default_rng(seed), Model(self.vowels or (), noise)
+        model = Model(self.vowels or (), noise)
         self._units: GrowingUnits | ChunkingUnits | FixedUnits
         if n_units == "auto" and attention:
             self._units = ChunkingUnits(self.vowels or (), noise, self.memory, max_units, attention)
@@ -140,7 +134,8 @@ class Learner:
 
     def settings(self) -> dict[str, Any]:
         """Return the arguments that would make a fresh learner like this one."""
-        return {name: getattr(self, name) for name in _SETTINGS.split()} | vars(self.memory)
+        own = {name: getattr(self, name) for name in _SETTINGS.split()}
+        return own | {"noise": self.perception.rate} | vars(self.choice_rule) | vars(self.memory)
 
     def learn_one(self, lattice: Lattice, referents: Referents | None = None) -> None:
         """Update W with a lattice. No other method changes the learner.
@@ -155,10 +150,9 @@ class Learner:
             scene = model.meanings.see(in_view)
         if model.meanings and self.referent_half_life:
             model.meanings.fade(0.5 ** (lattice.seconds / self.referent_half_life))
-        if self.noise:
+        if self.perception.rate:
             model.admit(lattice.phones)
-            inventory = [phone for phone in model.table.numbers if phone not in (GAP, SILENCE)]
-            lattice = mishear(lattice, self.noise, inventory, random.Random(self._rng.random()))
+            lattice = self.perception.applied(lattice, [phone for phone in model.table.numbers if phone != GAP])
         if isinstance(self._units, FixedUnits):
             self._units.learn(lattice)
         else:
@@ -204,18 +198,18 @@ class Learner:
         return set(self._units.model.table.numbers) - {GAP, SILENCE}
 
     def segment(self, lattice: Lattice | PhoneRows, referents: Referents | None = None) -> list[Word]:
-        """Divide the best path into words, without learning from it. A stray phone joins the word beside it."""
+        """Divide the best path into words, without learning from it. An inserted phone joins the word beside it."""
         require_kind(_A_LATTICE, lattice, Lattice, PhoneRows)
         model, in_view = self._recognising(), saliences(referents)
         return segment(model, self._rows(lattice), model.meanings.look(in_view) if in_view and model.meanings else None)
 
     def sure_words(self, lattice: Lattice) -> list[SureWord]:
-        """Return the words that it is sure of, as it believes them to be pronounced, to teach a recogniser."""
+        """Return the words recognised with confidence, each with its unit's phones, for adapting a recogniser."""
         require_kind(_A_LATTICE, lattice, Lattice)
         return sure_words(self._recognising(), self._rows(lattice))
 
     def familiarity(self, lattice: Lattice) -> float:
-        """Return the log of the tokens that the learner remembers of a test item as a single word, smoothed."""
+        """Return the log of the smoothed number of times that the learner remembers hearing this item as one word."""
         require_kind(_A_LATTICE, lattice, Lattice)
         return math.log(remembered_tokens(self._recognising(), self._rows(lattice), self.blur, self.smoothing))
 

@@ -14,6 +14,7 @@ from streamunits.lexicon.episode import Episode
 from streamunits.lexicon.fixed import FixedUnits
 from streamunits.lexicon.growing import GrowingUnits
 from streamunits.lexicon.model import Model
+from streamunits.nmf.sparse import SparseTable
 from streamunits.state import Record, build, read_array, read_generator
 from streamunits.symbols import feature_code
 
@@ -35,7 +36,6 @@ _RECORDS = {
     "nmf.buffer.Buffer": "buffer",
     "nmf.buffer.Memory": "memory",
     "nmf.dictionary.SparseDictionary": "sparse_dictionary",
-    "nmf.dictionary.Table": "sparse_table",
     "nmf.online.OnlineNMF": "online_nmf",
     "nmf.review.Episode": "vector_episode",
     "nmf.updates.Rows": "sparse_rows",
@@ -51,11 +51,11 @@ _TUPLES = {
     "nmf.dictionary.Table": "starts sizes rooms units masses totals",
     "nmf.updates.Rows": "offsets features values",
 }
-_TRUST = 100  # the rows that the old learner's estimates of noise count as
+_ESTIMATE_ROWS = 100  # the old learner's estimates of noise are given the weight of this many rows
 
 
 def from_version_1(tree: Any, arrays: bytes) -> Any:
-    """Return the records that today's format would hold."""
+    """Convert the tree and the arrays of a format 1 file to the records of the current format."""
     return _Reader(arrays).decode(tree)
 
 
@@ -89,19 +89,26 @@ class _Reader:
 
 
 def _upgraded(kind: str, fields: dict[str, Any]) -> Any:
-    if kind.startswith(("units.", "lattice.slots.", "nmf.columns.")):
+    if kind.startswith(("units.", "lattice.slots.", "nmf.columns.", "nmf.dictionary.Table")):
         return SimpleNamespace(**fields)  # for `_units` to read
     if _RECORDS[kind] == "run":
         fields["settings"]["stress"] = False
     match _RECORDS[kind]:
         case "learner":
-            fields |= {"units": _units(SimpleNamespace(**fields)), "attention": None, "blur": 0.0, "lapse": 0.0}
-            fields |= {"referent_prior": 1.0, "referent_half_life": None, "referent_temperature": 1.0}
+            fields |= {"units": _units(SimpleNamespace(**fields)), "attention": None, "blur": 0.0}
+            fields |= {"referent_prior": 1.0, "referent_half_life": None}
+            fields["perception"] = Record("perceptual_noise", {"rate": fields["noise"], "random": fields["random"]})
+            rule = {"temperature": fields["temperature"], "lapse": 0.0, "referent_temperature": 1.0}
+            fields["choice_rule"] = Record("choice_rule", rule)
         case "run" if old := fields["adaptation"]:
             fields["adaptation"] = {key.lstrip("_"): value for key, value in old.items() if key != "_voice"}
             fields["adaptation"]["speaking"] = old["_voice"] is not None
             fields["adaptation"]["music"] = False
             fields["settings"]["teach"] = False
+        case "sparse_dictionary":
+            fields = {"table": _sorted_table(fields["table"]), "totals": fields["table"].totals}
+        case "buffer":
+            fields["priorities"] = fields["lots"]
         case "voice":
             fields["balance"] = None
         case "account":
@@ -122,21 +129,29 @@ def _upgraded(kind: str, fields: dict[str, Any]) -> Any:
     return Record(_RECORDS[kind], fields)
 
 
+def _sorted_table(old: SimpleNamespace) -> SparseTable:
+    """Convert a format 1 table, which lists each feature's units in order of arrival, to a sorted one."""
+    masses = np.zeros((len(old.starts), len(old.totals)))
+    for feature, (start, size) in enumerate(zip(old.starts, old.sizes, strict=True)):
+        masses[feature, old.units[start : start + size]] = old.masses[start : start + size]
+    return SparseTable.from_dense(masses)
+
+
 def _units(old: SimpleNamespace) -> GrowingUnits | FixedUnits:
     """Carry over what the old learner knew of the phones, and then its units."""
     names, model = list(old.table.numbers), Model(old.vowels or (), old.noise)
     model.admit(names)
     n, channel, n_rows = len(names), model.channel, float(old.channel.frequencies.sum())
-    channel.frequencies[:n], channel.likeness[:n, :n] = old.channel.frequencies, old.channel.rivalry
+    channel.frequencies[:n], channel.confusion_counts[:n, :n] = old.channel.frequencies, old.channel.rivalry
     model.spelling.neighbours[:n, :n] = old.phonotactics.neighbours
-    channel.state["rows"] = trust = min(n_rows, _TRUST)
-    channel.state["doubt"] = trust * old.channel.doubt
+    channel.state["rows"] = weight = min(n_rows, _ESTIMATE_ROWS)
+    channel.state["uncertainty"] = weight * old.channel.doubt
     if old.n_units != "auto":
         model.update()
         return FixedUnits(model, build(old.units.nmf), old.window, old.max_gap)
     # The old estimate of errors included a first guess of 5 in 50 phones.
     errors = max(old.channel.missing - 5 / (n_rows + 50), 0)
-    model.junctions.state["slips"], model.junctions.state["decoys"] = trust * errors, trust
+    model.junctions.state["isolated_errors"], model.junctions.state["simulated_errors"] = weight * errors, weight
     units = GrowingUnits(model, build(old.memory), old.max_units)
     units.n_rows = units.faded_at = units.reviewed_at = round(n_rows)
     remembered = [(episode.slots, episode.seconds) for episode in old.units.buffer.fields["episodes"]]
@@ -144,7 +159,7 @@ def _units(old: SimpleNamespace) -> GrowingUnits | FixedUnits:
         remembered.append((old.units.waiting[0], old.units.waiting[1] * len(old.units.waiting[0].heard)))
     # The recogniser's longer phones now take several rows, which units must be ready for.
     durations = np.concatenate([[0.0], *(np.diff(slots.spans).ravel() for slots, _ in remembered)])
-    channel.state["continuations"] = trust * (1 - 1 / rows_for(durations).mean()) * (old.channel.doubt > 0.01)
+    channel.state["continuations"] = weight * (1 - 1 / rows_for(durations).mean()) * (old.channel.doubt > 0.01)
     for slots, seconds in remembered:
         _remember(units, slots, seconds, names)
     model.update()
@@ -164,9 +179,10 @@ def _remember(units: GrowingUnits, slots: SimpleNamespace, seconds: float, names
 
 
 def _add_units(model: Model, old: SimpleNamespace, names: list[str], recent_share: float) -> None:
-    """Each unit keeps its number, its phones, its tokens and their gain, and whether it is reported.
+    """Add the old units, each with its number, phones, tokens and gain, and whether it is reported.
 
-    The old columns held pairs of phones without their places. A variant goes where both its neighbours' pairs put it.
+    Format 1 columns hold pairs of phones without their positions. A variant phone is put at each position where it
+    forms known pairs with the phones on both sides.
     """
     for number in np.flatnonzero((old.spellings.lengths > 0) & (old.tokens > 0)).tolist():
         letters, tokens = old.spellings.letters[number, : old.spellings.lengths[number]], float(old.tokens[number])
@@ -179,7 +195,7 @@ def _add_units(model: Model, old: SimpleNamespace, names: list[str], recent_shar
         shares = dict(zip(old.columns.features[number, :size], old.columns.masses[number, :size] / tokens, strict=True))
         variants = [code for code in shares if code < len(names) and code not in letters]
         for place, letter in enumerate(letters if len(letters) > 1 else ()):
-            column = model.dictionary.counts[unit["first"] + place]
+            column = model.dictionary.counts.dense(row := np.array([unit["first"] + place]))[0]
             for phone in variants:
                 pairs = [(letters[place - 1], phone)] * (place > 0) + [
                     (phone, after) for after in letters[place + 1 :][:1]
@@ -188,4 +204,5 @@ def _add_units(model: Model, old: SimpleNamespace, names: list[str], recent_shar
             others = column.sum() - column[letter]
             column[letter] = max(unit["mass"] - others, 1.01 * others)  # it stays the likeliest
             column *= unit["mass"] / column.sum()
+            model.dictionary.counts.set_rows(row, column[None])
     model.update()

@@ -23,6 +23,7 @@ from streamunits.kernels import Array
 FORMAT_VERSION = 2
 # A file is refused if it unpacks to more than both of these.
 LARGEST_UNPACKED, MOST_EXPANSION = 256_000_000, 100  # bytes; times its own size
+_LEAST_SPARSE = 4096  # bytes; an array of this size is saved without its rows of zeros, if over a tenth are
 
 Class = TypeVar("Class", bound=type)
 
@@ -47,9 +48,10 @@ _BY_CLASS: dict[type, Schema] = {}
 
 
 def saved(name: str, fields: str = "", /, **renamed: str) -> Callable[[Class], Class]:
-    """Declare a class's record. `fields` are attributes of the same names; `renamed` gives `field="attribute"`.
+    """Return a class decorator that declares the record under which instances are saved.
 
-    Whatever else the class holds needs a default in the class itself.
+    `fields` lists the attributes that are saved under their own names, and `renamed` gives the others as
+    `field="attribute"`. Loading runs no constructor, so any attribute that is not saved needs a default on the class.
     """
 
     def declare(kind: Class) -> Class:
@@ -60,7 +62,7 @@ def saved(name: str, fields: str = "", /, **renamed: str) -> Callable[[Class], C
 
 
 def save(value: Any, path: str | PathLike[str], compress: bool = True) -> None:
-    """Write a value. Any earlier file stays whole until this one is."""
+    """Write a value to a file. An existing file is replaced only once the new one is complete."""
     writer = _Writer()
     tree = {"format_version": FORMAT_VERSION, "value": writer.encode(value)}
     tree["layouts"] = [layout.descr for layout in writer.layouts]
@@ -113,6 +115,7 @@ def load(
         RuntimeError,
         AttributeError,
         LookupError,
+        MemoryError,
         TypeError,
         ValueError,
     ) as error:
@@ -164,6 +167,8 @@ class _Writer:
             return {"map": [[self.encode(key), self.encode(item)] for key, item in value.items()]}
         if isinstance(value, np.ndarray | np.generic):
             value = value.astype(_packed(value.dtype)) if value.dtype.names else value
+            if value.nbytes >= _LEAST_SPARSE and (rows := _used_rows(value)).mean() < 0.9:
+                return {"rows": self.encode(value[rows]), "used": self.encode(np.packbits(rows)), "length": len(value)}
             offset, self._size = self._size, self._size + value.nbytes
             self.arrays.append(value)
             if value.dtype.names:
@@ -177,6 +182,11 @@ class _Writer:
         name, _, attributes = _BY_CLASS[kind]
         fields = {field: self.encode(getattr(value, attribute)) for field, attribute in attributes.items()}
         return {"record": name, "fields": fields}
+
+
+def _used_rows(array: Any) -> Array:
+    """Return which rows are not all zeros. Many arrays have room to spare."""
+    return np.ascontiguousarray(array).view(np.uint8).reshape(len(array), -1).any(axis=1)
 
 
 @cache
@@ -200,6 +210,11 @@ def _decode(node: Any, arrays: bytes, layouts: list[tuple[np.dtype[Any], np.dtyp
             return read_array(arrays, dtype, shape, offset)
         case {"table": layout, "length": length, "offset": offset}:
             return np.frombuffer(arrays, layouts[layout][0], length, offset).astype(layouts[layout][1])
+        case {"rows": rows, "used": used, "length": length}:
+            rows, used = _decode([rows, used], arrays, layouts)
+            whole = np.zeros((length, *rows.shape[1:]), rows.dtype)
+            whole[np.flatnonzero(np.unpackbits(used))] = rows
+            return whole
         case {"generator": state}:
             return read_generator(state)
         case {"record": name, "fields": fields}:

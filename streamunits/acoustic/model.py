@@ -18,23 +18,23 @@ from streamunits.features import FrontEnd, Normaliser, front_end_named
 from streamunits.files import replacing, sha256
 from streamunits.kernels import Array
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # version 1 has no `step` among the settings of its front end
 
 
 @dataclass(frozen=True)
 class AcousticModel:
-    """Everything that the recogniser knows. It holds no words."""
+    """A GMM-HMM phone model, with its front end, decoding scales and adaptation prior. It holds no words."""
 
     front_end: FrontEnd
-    typical: Normaliser  # where normalisation starts from
+    typical: Normaliser  # the feature mean and variance from which each new speaker's normalisation starts
     projection: Array  # from spliced frames to the d features
     topology: Topology
     mixtures: Mixtures
     variance_floor: Array  # (d, d)
     acoustic_scale: float
-    language_scale: float  # of the phone unigram
-    voice_directions: Array  # (directions, d, d + 1): how the training voices' CMLLR transforms vary
-    voice_spreads: Array  # the prior variance along each of those
+    language_scale: float  # the weight of the phone unigram's log probabilities
+    voice_directions: Array  # (directions, d, d + 1): the basis of the speakers' CMLLR transforms
+    voice_spreads: Array  # (directions,): the prior variance of the weight of each basis matrix
 
     def features(self, analysis: Array, normaliser: Normaliser) -> Array:
         """Turn the front end's analysis of a piece into (frames, d) features."""
@@ -44,7 +44,7 @@ class AcousticModel:
         return spliced @ self.projection
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write a NumPy archive that loads without pickle. An existing file stays whole until this one is."""
+        """Write a NumPy archive that loads without pickle. An existing file is replaced atomically."""
         topology, mixtures = self.topology, self.mixtures
         with replacing(Path(path)) as file:
             np.savez_compressed(
@@ -80,7 +80,7 @@ class AcousticModel:
 
     @classmethod
     def digest(cls, name: str | PathLike[str]) -> str:
-        """Return what tells a model from any other: the SHA-256 of its file."""
+        """Return the model's identity: the SHA-256 of its file, or "naive" for the model that has no file."""
         return NAIVE if name == NAIVE else sha256(cls.locate(name))
 
     @classmethod
@@ -92,7 +92,7 @@ class AcousticModel:
             with cls.locate(name).open("rb") as file:
                 saved = dict(np.lib.npyio.NpzFile(file))
             version = int(saved["format_version"])
-            if version == FORMAT_VERSION:
+            if version <= FORMAT_VERSION:
                 return cls._from_arrays(saved)
         except OSError as error:
             raise InputError(
@@ -104,10 +104,11 @@ class AcousticModel:
 
     @classmethod
     def _from_arrays(cls, saved: dict[str, Array]) -> "AcousticModel":
-        structure, front_end = STRUCTURES[str(saved["structure"])], json.loads(str(saved["front_end"]))
+        structure = STRUCTURES[str(saved["structure"])]
+        front_end = front_end_named(**json.loads(str(saved["front_end"])))
         precision = structure(saved["basis"], saved["coefficients"].astype(float), int(saved["n_nuisance"]))
         return cls(
-            front_end_named(**front_end),
+            front_end,
             Normaliser(saved["typical_mean"], saved["typical_variance"]),
             saved["projection"],
             Topology(
@@ -116,6 +117,7 @@ class AcousticModel:
                 int(saved["boundary"]),
                 saved["log_stay"],
                 saved["log_unigram"],
+                front_end.step,
             ),
             Mixtures(saved["offsets"], saved["log_weights"], saved["means"].astype(float), precision),
             saved["variance_floor"],

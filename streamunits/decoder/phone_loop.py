@@ -9,7 +9,7 @@ import numpy as np
 
 from streamunits.acoustic import Topology
 from streamunits.audio import HOP, RATE
-from streamunits.decoder.sweep import Demiphones, find_halves, find_nodes, join_halves, sweep
+from streamunits.decoder.sweep import Demiphones, find_halves, find_nodes, join_halves, scale_scores, sweep
 from streamunits.kernels import Array
 from streamunits.lattice import Lattice
 
@@ -22,7 +22,11 @@ _ROUNDING_ALLOWANCE = 0.05
 
 
 class PhoneLoop:
-    """A path weighs `acoustic_scale` times its HMM log-likelihood, plus `language_scale` times its log unigram."""
+    """A phone-loop decoder that produces lattices.
+
+    A path's score is `acoustic_scale` times its HMM log-likelihood, plus `language_scale` times its log unigram
+    probability. `beam` is the lattice beam, in the units of that score.
+    """
 
     def __init__(
         self, topology: Topology, acoustic_scale: float, language_scale: float = 1.0, beam: float = _BEAM
@@ -33,41 +37,41 @@ class PhoneLoop:
         before, after = np.meshgrid(*2 * [np.arange(len(topology.phones))], indexing="ij")
         self._closing = _demiphones(states[:boundary], before, log_leave[:boundary].sum(axis=0))
         self._opening = _demiphones(states[boundary:], after, log_leave[boundary:].sum(axis=0))
+        self._log_stay = topology.log_stay.astype(np.float32)
         self._log_language = (language_scale * topology.log_unigram[self._opening.phones]).astype(np.float32)
 
     def decode(self, log_likelihoods: Array, start_seconds: float = 0.0, clarity: float = 1.0) -> Lattice:
-        """Search (frames, states) scores. There must be at least one frame for each state of a phone.
+        """Return the lattice of (frames, states) log-likelihoods, with times that begin at `start_seconds`.
 
-        The unigram's weight is multiplied by `clarity`.
+        There must be at least one frame for each state of a phone. The unigram's weight is multiplied by `clarity`.
         """
         n_frames, n_phones = len(log_likelihoods), len(self.topology.phones)
-        scores = log_likelihoods + self.topology.log_stay.astype(np.float32)
-        scores -= scores.max(axis=1, keepdims=True)  # keeps float32 sums small, and is the same for all paths
-        scores *= np.float32(self.acoustic_scale)
-        reversed_scores = np.ascontiguousarray(scores[::-1])
+        scores, reversed_scores = scale_scores(log_likelihoods, self._log_stay, np.float32(self.acoustic_scale))
         closing = self._closing
         opening = self._opening._replace(log_costs=self._opening.log_costs + np.float32(clarity) * self._log_language)
         closing_backwards, opening_backwards = (
             own._replace(states=own.states[::-1].copy()) for own in (opening, closing)
         )
-        ahead = sweep(scores, closing, opening, n_phones)
-        behind = sweep(reversed_scores, closing_backwards, opening_backwards, n_phones)
-        best = float(ahead.boundaries[-1, closing.of_pair[::n_phones]].max())
+        forward = sweep(scores, closing, opening, n_phones)
+        backward = sweep(reversed_scores, closing_backwards, opening_backwards, n_phones)
+        best = float(forward.boundaries[-1, closing.of_pair[::n_phones]].max())
 
-        times, pairs, shortfalls = find_nodes(ahead.boundaries, behind.boundaries, closing, opening, best, self.beam)
-        beam, room = self.beam, _NODES_PER_FRAME * n_frames
-        if len(times) > room:
-            beam = float(np.partition(shortfalls, room)[room])
+        times, pairs, shortfalls = find_nodes(
+            forward.boundaries, backward.boundaries, closing, opening, best, self.beam
+        )
+        beam, max_nodes = self.beam, _NODES_PER_FRAME * n_frames
+        if len(times) > max_nodes:
+            beam = float(np.partition(shortfalls, max_nodes)[max_nodes])
             times, pairs = times[shortfalls <= beam], pairs[shortfalls <= beam]
         lowest = best - beam - _ROUNDING_ALLOWANCE
 
         preceding, following = np.divmod(pairs, n_phones)
-        before = ahead.boundaries[times, closing.of_pair[pairs]].astype(float)
-        after = behind.boundaries[n_frames - times, opening.of_pair[pairs]].astype(float)
+        before = forward.boundaries[times, closing.of_pair[pairs]].astype(float)
+        after = backward.boundaries[n_frames - times, opening.of_pair[pairs]].astype(float)
         candidates = np.argsort(preceding, kind="stable")
         sources, targets, log_weights = join_halves(
-            find_halves(scores, opening, behind, times, pairs, lowest - before),
-            find_halves(reversed_scores, opening_backwards, ahead, n_frames - times, pairs, lowest - after),
+            find_halves(scores, opening, backward, times, pairs, lowest - before),
+            find_halves(reversed_scores, opening_backwards, forward, n_frames - times, pairs, lowest - after),
             before,
             after,
             following,
@@ -80,7 +84,7 @@ class PhoneLoop:
         # All the nodes at the very start become one, and so do those at the very end.
         distinct = (times > 0) & (np.concatenate([[0], times[:-1]]) < n_frames)
         numbers = np.cumsum(distinct, dtype=np.int32)
-        node_seconds = start_seconds + FRAME_SECONDS * np.concatenate([[0], times[distinct]])
+        node_seconds = start_seconds + FRAME_SECONDS * self.topology.step * np.concatenate([[0], times[distinct]])
         labels = following[sources].astype(np.int32)
         return Lattice(
             self.topology.phones,
@@ -93,7 +97,7 @@ class PhoneLoop:
 
 
 def _demiphones(states: Array, phones: Array, log_costs: Array) -> Demiphones:
-    """Merge the pairs of phones whose half on one side is the same. Arguments end in the axes (P, P)."""
+    """Find the distinct demiphones on one side of all phone pairs. Each argument's last axes are (phones, phones)."""
     keys = np.vstack([phones.ravel(), states.reshape(len(states), -1)])
     distinct, examples, of_pair = np.unique(keys, axis=1, return_index=True, return_inverse=True)
     of_pair = of_pair.ravel()
@@ -108,11 +112,12 @@ def _demiphones(states: Array, phones: Array, log_costs: Array) -> Demiphones:
     )
 
 
-def node_frames(lattice: Lattice) -> Array:
-    """Return each node's time in frames from the start of the lattice."""
-    return np.rint((lattice.node_seconds - lattice.node_seconds[0]) / FRAME_SECONDS).astype(np.int64)
+def node_frames(lattice: Lattice, step: int = 1) -> Array:
+    """Return each node's time from the start of the lattice, in frames of `step` times 10 ms."""
+    return np.rint((lattice.node_seconds - lattice.node_seconds[0]) / (step * FRAME_SECONDS)).astype(np.int64)
 
 
-def frame_posteriors(lattice: Lattice) -> Array:
-    """Return the probability of each phone at each frame, (frames, phones)."""
-    return lattice.posteriors_at(lattice.node_seconds[0] + FRAME_SECONDS * (np.arange(node_frames(lattice)[-1]) + 0.5))
+def frame_posteriors(lattice: Lattice, step: int = 1) -> Array:
+    """Return the posterior of each phone at each frame of `step` times 10 ms, (frames, phones)."""
+    middles = step * FRAME_SECONDS * (np.arange(node_frames(lattice, step)[-1]) + 0.5)
+    return lattice.posteriors_at(lattice.node_seconds[0] + middles)

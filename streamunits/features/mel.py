@@ -1,16 +1,16 @@
 """Mel-band energies: one frame of 25 ms for every 10 ms of a piece."""
 
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 from scipy.fft import rfft
 
-from streamunits.audio import HOP, RATE
+from streamunits.audio import HOP, RATE, Piece
 from streamunits.kernels import Array, kernel
 
 N_BANDS = 30
-# Detail this far under the level of the speech is masked. Digital silence, an empty upper band and a very quiet
-# room then all look alike.
+# An energy floor, 50 dB under the level of the speech, that is added to each band. Digital silence, an empty upper band
+# and a very quiet room then all give the same features.
 MASK = np.float32(1e-5)
 
 _WINDOW, _FFT = 400, 512
@@ -28,6 +28,12 @@ def mel_energies(samples: Array, warp: float = 1.0) -> Array:
     `warp` multiplies every frequency up to a knee, beyond which the scale bends to meet the top of the band.
     """
     return np.square(rfft(_windows(samples, _TAPER)).view(np.float32)) @ _filterbank(warp)
+
+
+@lru_cache(maxsize=1)
+def piece_energies(piece: Piece) -> Array:
+    """Return a piece's mel-band energies with no warp. The result for the latest piece is cached."""
+    return mel_energies(piece.samples)
 
 
 @cache

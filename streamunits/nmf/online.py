@@ -1,14 +1,13 @@
 """NMF of a stream, by incremental expectation-maximisation.
 
-Eq. 4 says that a unit's column of W is its share of all the data, scaled to sum to 1. So W is kept as running
-sums of shares. A new vector adds its own. A buffered vector can take its shares back and divide itself again under
-today's W. A vector that has left the buffer survives only in the sums.
+Eq. 4 says that a unit's column of W is its share of all the data, scaled to sum to 1. So W is kept as running sums of
+shares, and there is no learning rate to set. A new vector adds its shares. A buffered vector is replayed by subtracting
+its shares and computing them again under the current W. A vector that has left the buffer survives only in the sums.
 """
 
-import math
 from array import array
 from collections.abc import Hashable, Mapping, Sequence
-from itertools import compress, repeat
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -26,9 +25,10 @@ from streamunits.state import saved
 
 MOST_FEATURES = 1_000_000
 
+_LARGEST_VALUE = 1e302  # so that a vector's sum is finite too
 _REPLAYS = 2
-_REVIEW_SHARE = 3  # a review comes each time the stream has grown by a third…
-_REVIEW_GAPS = (8, 128)  # …within these bounds
+_REVIEW_SHARE = 3  # a review comes each time the stream has grown by a third
+_REVIEW_GAPS = (8, 128)  # the fewest and the most episodes between reviews
 
 
 @saved(
@@ -111,7 +111,7 @@ class OnlineNMF(base.Transformer):
         return totals / (totals.sum() or 1)
 
     def learn_one(self, x: Mapping[Any, float]) -> None:
-        """Update W with one vector. It counts as one second, but only the buffer's size limits its stay there."""
+        """Update W with one vector. It counts as one second for `half_life`, and as none for `buffer_seconds`."""
         self.learn_episode([x])
 
     def learn_episode(self, vectors: Sequence[Mapping[Any, float]], seconds: float | None = None) -> None:
@@ -124,14 +124,15 @@ class OnlineNMF(base.Transformer):
             self._masses.scale(0.5**half_lives)
             for old in episodes:
                 old.total *= 0.5**half_lives
-        # Units that are still alike are told apart by a random first guess.
+        # A random initial guess breaks the symmetry between units that are still identical.
         activations = 1 + self._rng.random((len(rows.offsets) - 1, self._width), np.float32)
-        shares, surprise = self._masses.absorb(rows, activations, total)
+        scored = self.buffer_policy == "surprising"
+        shares, surprise = self._masses.absorb(rows, activations, total, scored=scored)
         if not self.buffer_size:
             return
         for draw in self._rng.random(_REPLAYS if episodes else 0).tolist():
             old = episodes[int(draw * len(episodes))]
-            old.shares, old.surprise = self._masses.absorb(old.rows, old.activations, old.total, old.shares)
+            old.shares, old.surprise = self._masses.absorb(old.rows, old.activations, old.total, old.shares, scored)
         episode = Episode(rows, total, activations, shares, seconds or 0.0, surprise)
         self.buffer.append(episode, self._rng)
         self._n_seen += 1
@@ -158,20 +159,20 @@ class OnlineNMF(base.Transformer):
                 ends.append(len(keys))
         except (AttributeError, TypeError, OverflowError) as error:
             raise InputError(f"NMF takes a dict of numbers: {error}") from error
-        if keys and not (min(values) >= 0 and sum(values) < math.inf):
-            bad = next((place for place, value in enumerate(values) if not 0 <= value < math.inf), 0)
+        amounts = np.frombuffer(values)
+        if keys and not (amounts.min() >= 0 and amounts.max() < _LARGEST_VALUE):
+            bad = next(place for place, value in enumerate(values) if not 0 <= value < _LARGEST_VALUE)
             raise InputError(f"NMF takes finite, non-negative values, but {keys[bad]!r} is {values[bad]}")
-        features = array("q", map(numbers.get, keys, repeat(-1)))
-        if grow and -1 in features and (fresh := {key for key in compress(keys, values) if key not in numbers}):
+        features = np.fromiter(map(numbers.get, keys, repeat(-1)), np.int64, len(keys))
+        if grow and (unknown := np.flatnonzero((features < 0) & (amounts > 0)).tolist()):
+            fresh = {keys[place] for place in unknown}
             if len(numbers) + len(fresh) > MOST_FEATURES:
                 raise InputError(f"NMF is limited to {MOST_FEATURES:,} different features")
             # Sorted, so that the order of a dict's keys cannot matter.
             numbers.update(zip(sorted(fresh, key=repr), range(len(numbers), MOST_FEATURES), strict=False))
             self._masses.reserve(len(numbers))
-            features = array("q", map(numbers.get, keys, repeat(-1)))
-        *rows, total = _compress(
-            np.frombuffer(ends, np.int64), np.frombuffer(features, np.int64), np.frombuffer(values)
-        )
+            features[unknown] = [numbers[keys[place]] for place in unknown]
+        *rows, total = _compress(np.frombuffer(ends, np.int64), features, amounts)
         return Rows(*rows), total
 
 

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from streamunits.behaviour.choices import target_chance
 from streamunits.errors import InputError
 from streamunits.evaluation import Follower, Labeller, LearningCurve, Point, Reference
-from streamunits.evaluation.choices import target_chance
 from streamunits.evaluation.protocol import CheckedLearner
 from streamunits.evaluation.word_errors import HeardSample
 from streamunits.learner import Unit

@@ -69,6 +69,12 @@ def _require_replaceable(out: Path, start_from: str | PathLike[str] | None) -> N
 
 
 class Trainer:
+    """Runs the stages of training with transcripts, and keeps a checkpoint of each in the folder `work`.
+
+    Call `grow`, `finish_ml` and `discriminate` in that order, or else `mpe_map` to adapt the model `start_from`. The
+    other arguments are those of `train`.
+    """
+
     def __init__(
         self,
         corpus: Iterable[Utterance | Skipped],
@@ -84,6 +90,7 @@ class Trainer:
         self.start = AcousticModel.load(start_from) if start_from else None
         self.front_end = self.start.front_end if self.start else recipe.front_end.pinned()
         self.front_end.load()
+        self._cepstra = MFCC(step=self.front_end.step)
         self._too_short: set[str] = set()
         self.split = split = split_corpus(corpus, recipe.hours, self.progress.skipped)
         utterances = [utterance for session in split.training + split.held_out for utterance in session]
@@ -113,14 +120,14 @@ class Trainer:
         small = min(_ALIGNER_GAUSSIANS, recipe.gaussians)
         model = run.model("Tied states for alignment", partial(bootstrap.tied, model.topology, typical, small))
         run.step("Aligning", partial(self._align, everyone, model))
-        if self.front_end != MFCC():
+        if self.front_end != self._cepstra:
             typical = self._analyse(self.everyone, self.front_end)
         if len(self.front_end.warps) > 1:
             clean = self.stages.using(augmented=False)
             warper = run.model("A model to warp towards", partial(clean.tied, model.topology, typical, recipe.states))
             run.step("Warping", partial(self.everyone.passes.each, lambda shard: shard.prepare(typical, warper)))
-        if self.front_end != MFCC():
-            # Each front end has its own idea of where one phone gives way to the next.
+        if self.front_end != self._cepstra:
+            # The best phone boundaries depend on the features, so the corpus is realigned with the final ones.
             model = run.model("Tied states for alignment", partial(self.stages.tied, model.topology, typical, small))
             run.step("Aligning", partial(self._align, self.everyone, model))
         return run.model("Tied states", partial(self.stages.tied, model.topology, typical, recipe.gaussians))
@@ -147,6 +154,7 @@ class Trainer:
         return run.model("Acoustic scale", partial(self.held_out.scaled, model))
 
     def mpe_map(self) -> AcousticModel:
+        """Adapt the starting model to the corpus: make a MAP estimate, and run MPE smoothed towards it."""
         assert self.start is not None
         self._analyse(self.everyone, self.front_end, self.start.typical)
         self.checkpoints.step("Aligning", partial(self._align, self.everyone, self.start))
@@ -158,12 +166,12 @@ class Trainer:
 
         def cepstral(stages: Stages) -> Stages:
             shards: list[Shard] = stages.passes.shards
-            if self.front_end != MFCC():
-                shards = [replace(shard, front_end=MFCC(), n_copies=1) for shard in shards]
+            if self.front_end != self._cepstra:
+                shards = [replace(shard, front_end=self._cepstra, n_copies=1) for shard in shards]
             return stages.using(shards=shards, augmented=False)
 
         everyone = cepstral(self.everyone)
-        return self._analyse(everyone, MFCC()), cepstral(self.stages), everyone
+        return self._analyse(everyone, self._cepstra), cepstral(self.stages), everyone
 
     def _analyse(self, stages: Stages, front_end: FrontEnd, typical: Normaliser | None = None) -> Normaliser:
         start = typical or typical_voice(self.split.training, front_end)

@@ -85,8 +85,12 @@ def test_variants_that_the_lattices_confuse_share_a_unit_and_distinct_words_do_n
         arcs, string = [], " ".join(said).split()
         for node, phone in enumerate(string):
             lean = rng.choice([0.2, 0.8]) if string[node - 1] == "Z" else 0.9
-            rivals = {phone: lean, "IY" if phone == "IH" else "IH": 1 - lean} if phone in ("IH", "IY") else {phone: 1}
-            arcs += [(node, node + 1, phones.index(rival), np.log(odds)) for rival, odds in rivals.items()]
+            competitors = (
+                {phone: lean, "IY" if phone == "IH" else "IH": 1 - lean} if phone in ("IH", "IY") else {phone: 1}
+            )
+            arcs += [
+                (node, node + 1, phones.index(competitor), np.log(odds)) for competitor, odds in competitors.items()
+            ]
         learner.learn_one(su.Lattice(phones, np.arange(len(string) + 1) / 10, *map(np.array, zip(*arcs, strict=True))))
     [zero] = [unit for unit in learner.units() if unit.phones[0] == "Z"]
     assert {"Z IH", "Z IY"} <= zero.features.keys() and len(learner.units()) == len(words)
@@ -163,9 +167,11 @@ def test_w_stays_in_step_with_the_tokens_whatever_the_memory(buffer_size, half_l
     assert len(set(columns)) == len(columns) and dictionary.totals["n_units"] == len(living)
     assert dictionary.totals["usage"] == pytest.approx(dictionary.units["usage"].sum())
     masses = np.repeat(dictionary.units["mass"][living], dictionary.units["length"][living])
-    assert (dictionary.counts >= 0).all() and (dictionary.columns["visits"][columns] <= 1.01 * masses + 0.01).all()
+    assert (dictionary.counts.values >= 0).all() and (
+        dictionary.columns["visits"][columns] <= 1.01 * masses + 0.01
+    ).all()
     np.testing.assert_allclose(
-        dictionary.counts[columns].sum(axis=1), dictionary.columns["total"][columns], 1e-4, 1e-20
+        dictionary.counts.dense(columns).sum(axis=1), dictionary.columns["total"][columns], 1e-4, 1e-20
     )
 
 
@@ -198,7 +204,7 @@ def test_a_large_language_of_shared_syllables_is_not_cut_into_them():
 def test_the_rate_of_errors_is_estimated_without_a_lexicon(rate, low, high):
     learner = su.Learner()
     hear(learner, noisy_strings(made_up(20, 0), 500, rate))
-    assert low <= learner._units.model.junctions.slip_rate <= high
+    assert low <= learner._units.model.junctions.error_rate <= high
 
 
 def test_the_most_phones_and_the_longest_words_do_not_overflow():

@@ -229,3 +229,14 @@ def test_the_sparse_table_behaves_as_a_dense_one(seed):
         np.add.at(dense.T, rows.features, 2.0 * added[-1][1][:, :7].astype(float))
         np.testing.assert_allclose(table.dense(n_features), dense[:, :n_features], atol=1e-9)
         np.testing.assert_allclose(table.totals, dense.sum(axis=1), atol=1e-9)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_late_part_gets_a_unit_when_reviews_search_only_a_sample(seed):
+    """Each vector is three of eight parts, of 120 features each. The last part first comes after 250 vectors."""
+    rng, nmf = np.random.default_rng(seed), OnlineNMF(8, seed=seed)
+    for count in range(700):
+        parts = rng.choice(7 + (count >= 250), 3, replace=False)
+        nmf.learn_one({120 * int(part) + feature: 1.0 for part in parts for feature in range(120)})
+    by_part = nmf.dictionary @ np.eye(8)[np.array(nmf.features) // 120]
+    assert by_part.max(axis=0).min() > 0.8
