@@ -186,7 +186,7 @@ class _Writer:
 
 def _used_rows(array: Any) -> Array:
     """Return which rows are not all zeros. Many arrays have room to spare."""
-    return np.ascontiguousarray(array).view(np.uint8).reshape(len(array), -1).any(axis=1)
+    return np.asarray(np.ascontiguousarray(array).view(np.uint8).reshape(len(array), -1).any(axis=1))
 
 
 @cache

@@ -25,7 +25,7 @@ _UNIFORM_WEIGHT = 0.5  # of the uniform distribution in the target frequencies, 
 class GrowingGaussians:
     """One Gaussian for each state, fitted to all the frames that it has been given.
 
-    All states share one diagonal covariance. With its own variances, a unit would narrow until it fitted only one voice.
+    All states share one diagonal covariance. With its own variances, a unit would narrow to fit only one voice.
     """
 
     def __init__(self, model: AcousticModel) -> None:

@@ -41,7 +41,7 @@ class Halves(NamedTuple):
 
 
 @kernel
-def scale_scores(log_likelihoods: Array, log_stay: Array, scale: float) -> tuple[Array, Array]:
+def scale_scores(log_likelihoods: Array, log_stay: Array, scale: np.float32) -> tuple[Array, Array]:
     """Add the self-loops and apply the acoustic scale. Return the scores in order of time, and in reverse.
 
     Each frame's best score is subtracted, which is the same for all paths and keeps float32 sums small.

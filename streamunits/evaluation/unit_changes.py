@@ -123,9 +123,9 @@ def _changed_units(dictionary: Dictionary, silence: int, numbers: Array, hashes:
             head, head_count, variants = dictionary.columns[first + k].head, 0, 0
             for place in entries(counts.runs, first + k):
                 if counts.keys[place] == head:
-                    head_count = np.int64(bits[place])
+                    head_count = int(np.int64(bits[place]))
                 elif bits[place]:
-                    variants = extend_key(extend_key(variants, counts.keys[place]), np.int64(bits[place]))
+                    variants = extend_key(extend_key(variants, counts.keys[place]), int(np.int64(bits[place])))
             key = extend_key(extend_key(extend_key(key, head), places[i, k]), variants)
             has_variants |= variants != 0 or head_count == 0
             head_counts = extend_key(head_counts, head_count)

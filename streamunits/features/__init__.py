@@ -1,6 +1,7 @@
 """Front ends, which turn a piece of audio into the feature frames that the acoustic model scores."""
 
 from dataclasses import fields
+from typing import Any
 
 from streamunits.errors import InputError
 from streamunits.features.front_end import FrontEnd
@@ -14,7 +15,7 @@ __all__ = ["MFCC", "PLP", "FrontEnd", "Neural", "Normaliser", "front_end_named"]
 _KINDS: dict[str, type[FrontEnd]] = {kind.name: kind for kind in (MFCC, PLP, Neural)}
 
 
-def front_end_named(name: str, **settings: object) -> FrontEnd:
+def front_end_named(name: str, **settings: Any) -> FrontEnd:
     """Return the front end called "mfcc", "plp" or "neural". Settings that are None keep their defaults."""
     if name not in _KINDS:
         raise InputError(f"the features must be one of {', '.join(_KINDS)}, not {name!r}")

@@ -118,9 +118,9 @@ def _shortlist(index: Array, bounds: Array, n: int, rows: Array, least: int, bes
         for lane in range(_BLOCK):
             u = np.uint64(block + lane)
             highest = max(highest, np.int16(bounds[u] + a[u] + b[u] + c[u] + d[u] + e[u]))
-        for u in range(np.uint64(block), np.uint64(min(block + _BLOCK, n) if highest > least else 0)):
-            found[np.uint64(n_found)] = u
-            n_found += bounds[u] + a[u] + b[u] + c[u] + d[u] + e[u] > least
+        for v in range(np.uint64(block), np.uint64(min(block + _BLOCK, n) if highest > least else 0)):
+            found[np.uint64(n_found)] = v
+            n_found += bounds[v] + a[v] + b[v] + c[v] + d[v] + e[v] > least
     return n_found
 
 

@@ -139,7 +139,7 @@ class Model:
 
     def learn(self, episode: Episode, attention: float = 1.0, scene: Scene | None = None) -> Array:
         """Infer H for an episode and add its shares to W, replacing any that it added before. Return its chart."""
-        relevance, earlier = self.relevance(scene), tuple(episode.shares)
+        relevance, earlier = self.relevance(scene), episode.shares[:]  # numba types a plain tuple more quickly
         tokens, activations, roles, chart, episode.tiling, likelihood, crowded = learn_rows(
             self.parts, episode.rows, episode.junctions, relevance, earlier, episode.weights, attention
         )

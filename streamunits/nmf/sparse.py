@@ -41,7 +41,7 @@ class SparseTable(NamedTuple):
     @classmethod
     def from_dense(cls, dense: Array) -> "SparseTable":
         """Make the table of a (rows, width) array."""
-        table = cls.empty(*dense.shape, dense.dtype)
+        table = cls.empty(len(dense), dense.shape[1], dense.dtype)
         table.set_rows(np.arange(len(dense)), dense)
         return table
 

@@ -61,8 +61,7 @@ def fit(
     from streamunits.cli.views import StagesView
 
     with StagesView("Reading the study") as view:
-        options = {"data": data, "jobs": jobs, "cluster": cluster, "cache": cache, "overwrite": overwrite}
-        best = studies.fit(file, people, out, **options, progress=view)
+        best = studies.fit(file, people, out, data, jobs, cluster, cache, overwrite, view)
         for note in studies.read_notes(out):
             view.note(note)
     for learner, found in best.items():
