@@ -19,11 +19,12 @@ import numpy as np
 from streamunits.errors import InputError
 from streamunits.files import replacing
 from streamunits.kernels import Array
+from streamunits.kernels.symmetric import from_triangles, upper_triangle
 
 FORMAT_VERSION = 2
 # A file is refused if it unpacks to more than both of these.
 LARGEST_UNPACKED, MOST_EXPANSION = 256_000_000, 100  # bytes; times its own size
-_LEAST_SPARSE = 4096  # bytes; an array of this size is saved without its rows of zeros, if over a tenth are
+_LEAST_PACKED = 4096  # bytes; a smaller array is saved whole, even if it is symmetric or has rows of zeros
 
 Class = TypeVar("Class", bound=type)
 
@@ -167,8 +168,10 @@ class _Writer:
             return {"map": [[self.encode(key), self.encode(item)] for key, item in value.items()]}
         if isinstance(value, np.ndarray | np.generic):
             value = value.astype(_packed(value.dtype)) if value.dtype.names else value
-            if value.nbytes >= _LEAST_SPARSE and (rows := _used_rows(value)).mean() < 0.9:
+            if value.nbytes >= _LEAST_PACKED and (rows := _used_rows(value)).mean() < 0.9:
                 return {"rows": self.encode(value[rows]), "used": self.encode(np.packbits(rows)), "length": len(value)}
+            if value.nbytes >= _LEAST_PACKED and value.ndim == 3 and np.array_equal(value, value.swapaxes(1, 2)):
+                return {"triangles": self.encode(value[:, *upper_triangle(value.shape[1])])}
             offset, self._size = self._size, self._size + value.nbytes
             self.arrays.append(value)
             if value.dtype.names:
@@ -215,6 +218,8 @@ def _decode(node: Any, arrays: bytes, layouts: list[tuple[np.dtype[Any], np.dtyp
             whole = np.zeros((length, *rows.shape[1:]), rows.dtype)
             whole[np.flatnonzero(np.unpackbits(used))] = rows
             return whole
+        case {"triangles": triangles}:
+            return from_triangles(_decode(triangles, arrays, layouts))
         case {"generator": state}:
             return read_generator(state)
         case {"record": name, "fields": fields}:

@@ -34,9 +34,17 @@ def test_rows_of_zeros_take_no_room(tmp_path):
     assert (tmp_path / "saved").stat().st_size < 4000
 
 
+def test_symmetric_matrices_take_half_the_room_and_others_are_kept_whole(tmp_path):
+    uneven = np.random.default_rng(0).normal(size=(10, 41, 41))
+    for matrices, share in ((uneven + uneven.swapaxes(1, 2), 0.52), (uneven, 1.0)):
+        state.save(matrices, tmp_path / "saved", compress=False)
+        assert np.array_equal(state.load(tmp_path / "saved"), matrices)
+        assert (tmp_path / "saved").stat().st_size == pytest.approx(share * matrices.nbytes, rel=0.02)
+
+
 def test_a_run_of_one_utterance_saves_nothing_that_the_model_file_has(tmp_path, synthetic):
     runs.learn(runs.Listener([synthetic[0].path]), su.Learner(), tmp_path)
-    assert (tmp_path / "state.zip").stat().st_size < 1_000_000
+    assert (tmp_path / "state.zip").stat().st_size < 700_000
 
 
 def test_any_damage_is_reported(tmp_path):

@@ -21,6 +21,7 @@ from streamunits.acoustic import Mixtures
 from streamunits.acoustic.precision import Precision
 from streamunits.acoustic.scoring import add_rows
 from streamunits.kernels import Array
+from streamunits.kernels.symmetric import from_triangles, upper_triangle
 from streamunits.state import saved
 
 _NEGLIGIBLE_GAIN = 1.0  # nats
@@ -50,8 +51,8 @@ class TransformStatistics:
         size = frames.shape[1]
         coefficients, precision_times_means = -2 * expected[:, : -size - 1], expected[:, -size - 1 : -1]
         extended = np.concatenate([frames, np.ones((len(frames), 1), np.float32)], axis=1)
-        outer = np.einsum("ta,tb->tab", extended, extended).reshape(len(frames), (size + 1) ** 2)
-        quadratic = (coefficients.T @ outer).reshape(-1, size + 1, size + 1)
+        by_feature, (rows, columns) = np.ascontiguousarray(extended.T), upper_triangle(size + 1)
+        quadratic = from_triangles(coefficients.T @ (by_feature[rows] * by_feature[columns]).T)
         return cls(float(weights.sum()), (precision_times_means.T @ extended).astype(float), quadratic)
 
     def __add__(self, other: "TransformStatistics") -> "TransformStatistics":

@@ -22,6 +22,7 @@ import numpy as np
 
 from streamunits.errors import require_count
 from streamunits.kernels import Array
+from streamunits.kernels.symmetric import upper_triangle
 
 _MAX_STEP_HALVINGS = 8
 
@@ -113,14 +114,14 @@ class Precision(ABC):
 
     def project(self, vectors: Array) -> Array:
         """Return xᵀ S_i x for each row x, (rows, n)."""
-        rows, columns = np.triu_indices(vectors.shape[1])
+        rows, columns = upper_triangle(vectors.shape[1])
         packed = self._packed.astype(vectors.dtype)
         blocks = np.array_split(vectors, len(vectors) // 512 + 1)
         return np.concatenate([(packed @ (block.T[rows] * block.T[columns])).T for block in blocks])
 
     @cached_property
     def _packed(self) -> Array:
-        rows, columns = np.triu_indices(self.matrices.shape[1])
+        rows, columns = upper_triangle(self.matrices.shape[1])
         return self.matrices[:, rows, columns] * np.where(rows == columns, 1, 2)
 
     def traces(self, covariances: Array) -> Array:

@@ -10,6 +10,7 @@ import numpy as np
 
 from streamunits.acoustic.precision.base import Precision, Samples
 from streamunits.kernels import Array
+from streamunits.kernels.symmetric import upper_triangle
 
 _STEPS = 5
 _BASIS_ROUNDS = 3
@@ -51,7 +52,7 @@ class SPAM(Precision):
         shrinkage = (_SHRINKAGE_FRAMES_PER_DIMENSION * d / (samples.occupancy + 1e-9))[:, None, None]
         inverses = np.linalg.inv((whitened / scales[:, None, None] + shrinkage * np.eye(d)) / (1 + shrinkage))
         inverses /= np.trace(inverses, axis1=1, axis2=2)[:, None, None]
-        rows, columns = np.triu_indices(d)
+        rows, columns = upper_triangle(d)
         lengths = np.where(rows == columns, 1, np.sqrt(2))
         packed = (inverses - np.eye(d) / d)[:, rows, columns] * lengths * np.sqrt(samples.occupancy)[:, None]
         identity = (rows == columns) / np.sqrt(d)
