@@ -65,18 +65,10 @@ class Scorer:
         return _logs_by_frame(peaks, sums, len(frames))
 
     def with_rows(self, components: Array, rows: Array) -> "Scorer":
-        """Return a copy in which the given components have new `rows` of `linear_form`.
-
-        Only those rows are quantised again, with this scorer's column scales.
-        """
-        scorer, (rounded, constants, balance) = replace(self, linear_form=self.linear_form.copy()), self._quantised
-        rounded, constants = Vectors(rounded.pairs.copy(), rounded.scales.copy()), constants.copy()
-        scorer.linear_form[components], constants[components] = rows, rows[:, -1]
-        if len(rows):
-            for table, new in zip(rounded, _quantise_weights(rows, balance), strict=True):
-                table[components] = new[: len(rows)]
-        vars(scorer)["_quantised"] = rounded, constants, balance
-        return scorer
+        """Return a copy in which the given components have new `rows` of `linear_form`."""
+        linear_form = self.linear_form.copy()
+        linear_form[components] = rows
+        return replace(self, linear_form=linear_form)
 
     @cached_property
     def _quantised(self) -> tuple[Vectors, Array, Array]:
@@ -86,16 +78,12 @@ class Scorer:
         """
         weights = self.linear_form[:, :-1]
         balance = np.sqrt(np.einsum("ct,ct->t", weights, weights) / len(weights)) + np.float32(1e-20)
-        return _quantise_weights(self.linear_form, balance), self.linear_form[:, -1].copy(), balance
+        return as_rows((weights / balance).ravel(), len(balance), len(balance)), self.linear_form[:, -1].copy(), balance
 
     def responsibilities(self, expanded: Array, states: Array, frames: Array | None = None) -> Responsibilities:
         """Score pairs of `frames` and `states`. Without `frames`, there is one state for each frame, in order."""
         frames = np.arange(len(states), dtype=np.int32) if frames is None else frames
         return Responsibilities(*_responsibilities(expanded, frames, states, self.linear_form, self.offsets))
-
-
-def _quantise_weights(linear_form: Array, balance: Array) -> Vectors:
-    return as_rows((linear_form[:, :-1] / balance).ravel(), len(balance), len(balance))
 
 
 @kernel
