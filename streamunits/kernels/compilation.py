@@ -19,7 +19,7 @@ IMPOSSIBLE = -1e30
 
 def kernel(function: Function, fastmath: bool | set[str] = True) -> Function:
     """Compile a loop on its first call, and keep the machine code for later runs if some folder can be written."""
-    compiler = partial(numba.njit, nogil=True, fastmath=fastmath, error_model="numpy")
+    compiler = partial(numba.njit, nogil=True, fastmath=fastmath, error_model="numpy", no_cfunc_wrapper=True)
     try:
         return cast(Function, compiler(cache=True)(function))
     except RuntimeError:  # numba found nowhere to keep it
