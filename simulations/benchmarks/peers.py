@@ -52,6 +52,12 @@ def seconds(work: Callable[..., object], *arguments: object, repeats: int = 1) -
     return median(times)
 
 
+def in_turns(*works: Callable[[], object], repeats: int) -> list[float]:
+    """Return each work's median seconds. They take turns, so that a slow spell of the machine affects all alike."""
+    rounds = [[seconds(work) for work in works] for _ in range(repeats)]
+    return list(map(median, zip(*rounds, strict=True)))
+
+
 def row(work: str, peer: str, theirs: float, ours: float) -> None:
     speech.print_row(work, peer, f"{theirs:.3g}", f"{ours:.3g}", f"{theirs / ours:.2f}×")
 
@@ -102,12 +108,10 @@ def listening(bench: Bench) -> None:
     an4 = speech.an4(bench.data)
     as_command(an4[:40])  # loads the kernels and libraries
     for corpus in (speech.digit_strings(an4), an4[::3]):
-        name, theirs = (
-            f"{sum(said.audio().seconds for said in corpus):.0f} s of audio to units",
-            seconds(allphone, corpus),
-        )
-        row(f"{name}, Python", "PocketSphinx allphone, decoding only", theirs, seconds(in_python, corpus, repeats=3))
-        row(f"{name}, `learn`", "the same", theirs, seconds(as_command, corpus, repeats=3))
+        name = f"{sum(said.audio().seconds for said in corpus):.0f} s of audio to units"
+        theirs, *ours = in_turns(*(partial(way, corpus) for way in (allphone, in_python, as_command)), repeats=3)
+        row(f"{name}, Python", "PocketSphinx allphone, decoding only", theirs, ours[0])
+        row(f"{name}, `learn`", "the same", theirs, ours[1])
 
 
 @cache
@@ -151,9 +155,9 @@ def online(bench: Bench) -> None:
         forms = {"sparse": sparse, "dense": [one.toarray() for one in sparse]}
         peer = partial(feed, partial(MiniBatchNMF, random_state=0, **KL), "partial_fit")
         quicker = min(forms, key=lambda form: seconds(peer, forms[form][:50], repeats=3))
-        ours = seconds(feed, lambda: su.OnlineNMF(11, seed=0), "learn_one", vectors, repeats=3)
+        ours = partial(feed, partial(su.OnlineNMF, 11, seed=0), "learn_one", vectors)
         work = f"`OnlineNMF.learn_one`, {len(vectors)} vectors of {size} non-zeros"
-        row(work, f"scikit-learn `partial_fit`, {quicker}", seconds(peer, forms[quicker], repeats=3), ours)
+        row(work, f"scikit-learn `partial_fit`, {quicker}", *in_turns(partial(peer, forms[quicker]), ours, repeats=7))
 
     for lattices in (digit_lattices(bench.cache)[:200], digit_lattices(bench.cache)):
         paths = [lattice.best_path() for lattice in lattices]
@@ -169,7 +173,8 @@ def online(bench: Bench) -> None:
 def segmenting(bench: Bench) -> None:
     """Each utterance is segmented and then learned from. No baseline comes within 0.15 of our mean token F."""
 
-    def one_pass(model: su.Learner | Unigram, lines: list[tuple[str, ...]]) -> None:
+    def one_pass(make: Callable[[], su.Learner | Unigram], lines: list[tuple[str, ...]]) -> None:
+        model = make()
         for lattice in map(su.Lattice.from_phones, lines):
             model.segment(lattice)
             model.learn_one(lattice)
@@ -177,8 +182,8 @@ def segmenting(bench: Bench) -> None:
     for language in ("Cantonese", "English", "Turkish"):
         lines = [said.phones for said in read_whole(bench.data / "childes" / f"{language}.txt")]
         random.Random(0).shuffle(lines)
-        one_pass(su.Learner(), lines[:300])  # loads the kernels
-        times = (seconds(one_pass, model, lines) for model in (Unigram(), su.Learner()))
+        one_pass(su.Learner, lines[:300])  # loads the kernels
+        times = in_turns(*(partial(one_pass, make, lines) for make in (Unigram, su.Learner)), repeats=3)
         row(f"Segmenting {language}, {sum(map(len, lines)):,} phones", "`unigram`", *times)
 
 

@@ -24,7 +24,7 @@ def main() -> None:
     options = parser.parse_args()
     warnings.filterwarnings("ignore", module="sklearn")
     with tempfile.TemporaryDirectory() as scratch, threadpool_limits(1):
-        for name in options.only:
+        for name in dict.fromkeys(options.only):
             print(f"\n{name}", flush=True)
             (folder := Path(scratch) / name).mkdir()
             BENCHMARKS[name](peers.Bench(options.data, options.cache or Path(scratch) / "cache", folder))

@@ -5,7 +5,7 @@ shares, and there is no learning rate to set. A new vector adds its shares. A bu
 its shares and computing them again under the current W. A vector that has left the buffer survives only in the sums.
 """
 
-from array import array
+import struct
 from collections.abc import Hashable, Mapping, Sequence
 from itertools import repeat
 from typing import Any
@@ -151,18 +151,19 @@ class OnlineNMF(base.Transformer):
     def _encode(self, vectors: Sequence[Mapping[Any, float]], grow: bool) -> tuple[Rows, float]:
         """Return the positive values, scaled to sum to 1 and in order of feature number, and their sum."""
         keys: list[Any] = []
-        numbers, values, ends = self._numbers, array("d"), array("q")
+        values: list[float] = []
+        numbers, ends = self._numbers, []
         try:
             for vector in vectors:
                 keys += vector
-                values.extend(vector.values())
+                values += vector.values()
                 ends.append(len(keys))
-        except (AttributeError, TypeError, OverflowError) as error:
+            amounts = np.frombuffer(struct.pack(f"{len(values)}d", *values))  # unlike NumPy, this refuses strings
+        except (AttributeError, TypeError, struct.error) as error:
             raise InputError(f"NMF takes a dict of numbers: {error}") from error
-        amounts = np.frombuffer(values)
         if keys and not (amounts.min() >= 0 and amounts.max() < _LARGEST_VALUE):
-            bad = next(place for place, value in enumerate(values) if not 0 <= value < _LARGEST_VALUE)
-            raise InputError(f"NMF takes finite, non-negative values, but {keys[bad]!r} is {values[bad]}")
+            bad = next(place for place, value in enumerate(amounts) if not 0 <= value < _LARGEST_VALUE)
+            raise InputError(f"NMF takes finite, non-negative values, but {keys[bad]!r} is {amounts[bad]}")
         features = np.fromiter(map(numbers.get, keys, repeat(-1)), np.int64, len(keys))
         if grow and (unknown := np.flatnonzero((features < 0) & (amounts > 0)).tolist()):
             fresh = {keys[place] for place in unknown}
@@ -172,20 +173,26 @@ class OnlineNMF(base.Transformer):
             numbers.update(zip(sorted(fresh, key=repr), range(len(numbers), MOST_FEATURES), strict=False))
             self._masses.reserve(len(numbers))
             features[unknown] = [numbers[keys[place]] for place in unknown]
-        *rows, total = _compress(np.frombuffer(ends, np.int64), features, amounts)
+        *rows, total = _compress(np.array(ends, np.int64), features, amounts, features.argsort())
         return Rows(*rows), total
 
 
 @kernel
-def _compress(ends: Array, features: Array, values: Array) -> tuple[Array, Array, Array, float]:
-    offsets, order, n_rows, n_kept = np.zeros(len(ends) + 1, np.int64), np.empty(len(values), np.int64), 0, 0
+def _compress(ends: Array, features: Array, values: Array, by_feature: Array) -> tuple[Array, Array, Array, float]:
+    """Drop zeros, unknown features and empty rows, and put each row in order of feature."""
+    owners, cursors, order = np.empty(len(values), np.int64), np.zeros(len(ends), np.int64), np.empty_like(by_feature)
+    offsets, n_rows, n_kept = np.zeros(len(ends) + 1, np.int64), 0, 0
     for row, end in enumerate(ends):
-        start = ends[row - 1] if row else 0
-        for place in np.argsort(features[start:end]):
-            if features[start + place] >= 0 and values[start + place] > 0:
-                order[n_kept], n_kept = start + place, n_kept + 1
+        cursors[row] = n_kept
+        for place in range(ends[row - 1] if row else 0, end):
+            owners[place] = row if features[place] >= 0 and values[place] > 0 else -1
+            n_kept += owners[place] >= 0
         if n_kept > offsets[n_rows]:
             offsets[n_rows + 1], n_rows = n_kept, n_rows + 1
+    for place in by_feature:
+        if owners[place] >= 0:
+            order[cursors[owners[place]]] = place
+            cursors[owners[place]] += 1
     kept, scaled, total = np.empty(n_kept, np.uint32), np.empty(n_kept, np.float32), 0.0
     for place in order[:n_kept]:
         total += values[place]

@@ -20,7 +20,7 @@ from streamunits.state import saved
 _POLISH_ITERATIONS, _ITERATIONS = 20, 40
 _TOLERANCE = 1e-4
 _LONGEST_PAST = 128  # the forgotten data weighs at most as much as this many episodes
-_SAMPLE_PER_UNIT = 384  # a problem with more non-zero values than this for each unit is sampled down to about that size
+_SAMPLE_PER_UNIT = 256  # a problem with more non-zero values than this for each unit is sampled down to about that size
 _FINAL_ITERATIONS = 4  # on all the values, after a search on a sample
 
 
@@ -63,8 +63,10 @@ def review(masses: Array, episodes: Sequence[Episode], n_forgotten: int, rng: np
     for episode, first, last in zip(episodes, np.cumsum([0, *sizes]), np.cumsum(sizes), strict=False):
         episode.activations = activations[first:last].copy()
         episode.shares = shares[rows.offsets[first] : rows.offsets[last]].copy()
-    summarised, factors = shares[rows.offsets[sum(sizes)] :], np.repeat(totals, np.diff(summary.offsets))
-    return _add_shares(_held(episodes, masses.shape), summary.features, summarised, factors)
+    updated, bounds = _held(episodes, masses.shape), rows.offsets[sum(sizes) :]
+    for first, last, total in zip(bounds, bounds[1:], totals, strict=False):
+        _add_shares(updated.T, rows.features[first:last], shares[first:last], total)
+    return updated
 
 
 @kernel
@@ -90,18 +92,19 @@ def _summary(masses: Array, held: Array) -> tuple[Rows, Array]:
 
 def _held(episodes: Sequence[Episode], shape: tuple[int, ...]) -> Array:
     """Return the part of the masses that came from these episodes."""
-    held = np.zeros(shape[::-1]).T
+    held = np.zeros(shape[::-1])
     for episode in episodes:
-        _add_shares(held, episode.rows.features, episode.shares, np.full(len(episode.shares), episode.total))
-    return held
+        _add_shares(held, episode.rows.features, episode.shares, episode.total)
+    return held.T
 
 
 @kernel
-def _add_shares(masses: Array, features: Array, shares: Array, factors: Array) -> Array:
-    for i, feature in enumerate(features):
-        for unit in range(len(masses)):
-            masses[unit, feature] += shares[i, unit] * factors[i]
-    return masses
+def _add_shares(masses: Array, features: Array, shares: Array, factor: float) -> None:
+    """Add a multiple of (values, units) shares to (features, units) masses."""
+    for i in range(len(features)):
+        total, own = masses[features[i]], shares[i]
+        for unit in range(len(total)):
+            total[unit] += own[unit] * factor
 
 
 def _search(rows: Rows, dictionary: Array, activations: Array, rng: np.random.Generator) -> tuple[Factorization, bool]:
@@ -113,8 +116,7 @@ def _search(rows: Rows, dictionary: Array, activations: Array, rng: np.random.Ge
     # The features outside the sample start from their current values.
     whole = dictionary / 4
     whole[:, features] += 0.75 * fit.dictionary
-    start = _smoothed(whole, fit.activations, 0.3)[0], _smoothed(whole, fit.activations, 0.01)[1]
-    return descend(rows, *start, _FINAL_ITERATIONS, 0), replaced
+    return descend(rows, _smoothed(whole, 0.3), _smoothed(fit.activations.T, 0.01).T, _FINAL_ITERATIONS, 0), replaced
 
 
 def _sample(rows: Rows, size: int, rng: np.random.Generator) -> tuple[Rows, Array]:
@@ -136,9 +138,10 @@ def _best_fit(
     rows: Rows, dictionary: Array, activations: Array, rng: np.random.Generator
 ) -> tuple[Factorization, bool]:
     """Return the best solution found, and whether it is an alternative to the current one."""
-    best = current = descend(rows, *_smoothed(dictionary, activations, 0.01), _POLISH_ITERATIONS, _TOLERANCE)
+    start = _smoothed(dictionary, 0.01), _smoothed(activations.T, 0.01).T
+    best = current = descend(rows, *start, _POLISH_ITERATIONS, _TOLERANCE)
     for reuse in (_split_another, _take_the_unexplained) if len(dictionary) > 1 else ():
-        trial, amounts = _smoothed(best.dictionary, best.activations, 0.05)
+        trial, amounts = _smoothed(best.dictionary, 0.05), _smoothed(best.activations.T, 0.05).T
         reuse(_free_a_unit(trial, amounts, rng), trial, amounts, rows, rng)
         alternative = descend(rows, trial / trial.sum(axis=1, keepdims=True), amounts, _ITERATIONS, _TOLERANCE, True)
         best = min(best, alternative, key=lambda fit: fit.divergence)
@@ -148,11 +151,10 @@ def _best_fit(
     return renumbered, best is not current
 
 
-def _smoothed(dictionary: Array, activations: Array, by: float) -> tuple[Array, Array]:
-    """Lift entries off zero, where multiplicative updates would take too long to move them."""
-    dictionary = (1 - by) * dictionary + by * dictionary.mean(axis=0) + TINY
-    activations = (1 - by) * activations + by * activations.mean(axis=1, keepdims=True) + TINY
-    return dictionary.astype(np.float32), activations.astype(np.float32)
+def _smoothed(factor: Array, by: float) -> Array:
+    """Move each row of a (units, n) factor towards their mean. Multiplicative updates are slow to leave zero."""
+    factor = factor.astype(np.float32)
+    return (1 - by) * factor + (np.full(len(factor), by / len(factor), np.float32) @ factor + TINY)
 
 
 def _draw(odds: Array, rng: np.random.Generator) -> int:

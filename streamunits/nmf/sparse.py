@@ -138,6 +138,14 @@ def copy_row(source: SparseTable, row: int, target: SparseTable, into: int, fact
 def _set_rows(table: SparseTable, rows: Array, dense: Array) -> None:
     runs, keys, values, used, width = table
     for i, row in enumerate(rows):
+        size = 0
+        for key in range(width):
+            size += dense[i, key] != 0
+        if not runs[row].room and _FULL_SHARE * size > width:  # it would end up full, so it starts so
+            runs[row].start, runs[row].size, runs[row].room = used[0], width, width
+            used[0] += width
+            for key in range(width):
+                keys[runs[row].start + key], values[runs[row].start + key] = key, 0
         for key in range(width):
             if dense[i, key]:
                 full = runs[row].size == width
