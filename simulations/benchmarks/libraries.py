@@ -2,12 +2,11 @@
 
 The integer products in the encoders depend on transformers' internals, and the SIMD vectors on numba's. Each is worth
 keeping only while no plain version of the same accuracy comes within a fifth of its speed. As in `peers`, a row is the
-work, the plain version, its seconds, ours, and the ratio. Times here are processor time.
+work, the plain version, its seconds, ours, and the ratio.
 """
 
 import copy
 import logging
-import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
@@ -20,7 +19,7 @@ import numpy as np
 
 import streamunits as su
 from simulations import speech
-from simulations.benchmarks.peers import Bench, row
+from simulations.benchmarks.peers import Bench, in_turns, row
 from streamunits.acoustic import AcousticModel
 from streamunits.acoustic.scoring import Scorer, _exp
 from streamunits.evaluation import PhoneErrors
@@ -31,16 +30,6 @@ from streamunits.nmf.updates import padded
 _NEAR = 1.25  # a library that takes under this many times our time also has its phone error rate measured
 _FAR = 3.0  # one that takes over this many times is timed on the first second only
 _TILE_STATES = 48  # for each call of BLAS; 4 and 16 were slower
-
-
-def least_seconds(works: Sequence[Callable[[], object]], repeats: int) -> list[float]:
-    """Return the least processor time of each work. They take turns, so that a busy spell slows them all alike."""
-    times = np.empty((repeats, len(works)))
-    for repeat, number in np.ndindex(times.shape):
-        started = time.process_time()
-        works[number]()
-        times[repeat, number] = time.process_time() - started
-    return times.min(axis=0).tolist()
 
 
 @dataclass(frozen=True)
@@ -153,10 +142,10 @@ def _compare_encoders(name: str, audio: list[Array], sets: dict[str, list[speech
     for library, forward in _libraries(ours, scratch):
         pair = (theirs := LibraryNeural(ours.encoder, ours.layer, forward=forward)), ours
         reference, heard = reference or theirs, [audio[0][: su.audio.RATE]]
-        times = least_seconds([partial(_features, own, heard) for own in pair], 2)  # also loads our kernels
+        times = in_turns(*(partial(_features, own, heard) for own in pair), repeats=3)  # also loads our kernels
         if times[0] < _FAR * times[1]:
             heard = audio
-            times = least_seconds([partial(_features, own, heard) for own in pair], 2)
+            times = in_turns(*(partial(_features, own, heard) for own in pair), repeats=3)
         row(f"`{name}` features of {sum(map(len, heard)) / su.audio.RATE:.0f} s", library, *times)
         exact, *others = (_features(own, audio[:1]) for own in (reference, *pair))
         distances = [np.linalg.norm(other - exact) / np.linalg.norm(exact) for other in others]
@@ -221,7 +210,11 @@ def scoring(_: Bench) -> None:
         frames = np.random.default_rng(0).choice(mixtures.means, n_frames).astype(np.float32)
         works = [partial(way, mixtures.scorer, frames) for way in (_plain_log_likelihoods, Scorer.log_likelihoods)]
         np.testing.assert_allclose(*(work() for work in works), rtol=0.01, atol=0.5)
-        row(f"Scoring {n_frames} frames, `classic`", "BLAS in float32, and ordinary numba", *least_seconds(works, 40))
+        row(
+            f"Scoring {n_frames} frames, `classic`",
+            "BLAS in float32, and ordinary numba",
+            *in_turns(*works, repeats=40),
+        )
 
 
 BENCHMARKS = {work.__name__: work for work in (encoders, scoring)}

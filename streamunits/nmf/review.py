@@ -124,13 +124,13 @@ def _sample(rows: Rows, size: int, rng: np.random.Generator) -> tuple[Rows, Arra
 
     They have about `size` values in all. Features with large values are preferred, but any may be drawn.
     """
-    counts = np.bincount(rows.features)
-    means = np.bincount(rows.features, rows.values) / np.maximum(counts, 1)
+    counts = np.bincount(features := rows.features.astype(np.intp))
+    means = np.bincount(features, rows.values) / np.maximum(counts, 1)
     order = np.argsort(-means * rng.lognormal(0, 0.5, len(means)))
     chosen = np.zeros(len(counts), bool)
     chosen[order[: np.searchsorted(np.cumsum(counts[order]), size) + 1]] = True
-    kept = np.flatnonzero(chosen[rows.features])
-    numbers = (np.cumsum(chosen) - 1)[rows.features[kept]]
+    kept = np.flatnonzero(chosen[features])
+    numbers = (np.cumsum(chosen) - 1)[features[kept]]
     return Rows.of(np.searchsorted(kept, rows.offsets), numbers, rows.values[kept]), np.flatnonzero(chosen)
 
 
