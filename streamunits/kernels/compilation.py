@@ -1,11 +1,15 @@
 """The numba decorators that compile inner loops, and the limit on BLAS threads."""
 
+import sys
+import zlib
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from functools import cache, partial
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 
@@ -19,11 +23,23 @@ IMPOSSIBLE = -1e30
 
 def kernel(function: Function, fastmath: bool | set[str] = True) -> Function:
     """Compile a loop on its first call, and keep the machine code for later runs if some folder can be written."""
+    # Numba names a cache file after its function, and would notice edits only in that function's own module.
+    function.__qualname__ += f"_{_fingerprint(function.__module__):08x}"
     compiler = partial(numba.njit, nogil=True, fastmath=fastmath, error_model="numpy", no_cfunc_wrapper=True)
     try:
         return cast(Function, compiler(cache=True)(function))
     except RuntimeError:  # numba found nowhere to keep it
         return cast(Function, compiler()(function))
+
+
+@cache
+def _fingerprint(module: str) -> int:
+    """Return a checksum of a module's source, and of the constants and code that it imports from this package."""
+    names = vars(sys.modules[module])
+    constants = [value for value in names.values() if isinstance(value, int | float | np.generic | np.dtype)]
+    origins = {getattr(value, "__module__", None) or "" for value in names.values() if callable(value)} - {module}
+    imported = [_fingerprint(origin) for origin in sorted(origins) if origin.startswith("streamunits.")]
+    return zlib.crc32(Path(names["__file__"]).read_bytes() + repr([constants, imported]).encode())
 
 
 def ordered_kernel(function: Function) -> Function:
