@@ -240,3 +240,11 @@ def test_a_late_part_gets_a_unit_when_reviews_search_only_a_sample(seed):
         nmf.learn_one({120 * int(part) + feature: 1.0 for part in parts for feature in range(120)})
     by_part = nmf.dictionary @ np.eye(8)[np.array(nmf.features) // 120]
     assert by_part.max(axis=0).min() > 0.8
+
+
+def test_the_vectors_of_an_episode_keep_their_own_values_in_order_of_feature():
+    nmf = OnlineNMF(2, seed=0)
+    nmf.learn_episode([{"c": 1, "a": 2, "b": 0}, {}, {"d": 0}, {"b": 4, "a": 3}])
+    offsets, features, values = nmf.buffer.episodes[0].rows
+    assert offsets.tolist() == [0, 2, 4] and [nmf.features[number] for number in features] == [*"acab"]
+    assert values == pytest.approx([0.2, 0.1, 0.3, 0.4])

@@ -23,3 +23,10 @@ def test_entries_that_come_in_any_order_stay_sorted_and_fit_in_the_table(seed, w
 
 def test_the_space_used_follows_the_entries_and_not_the_width():
     assert SparseTable.from_dense(np.eye(500)).used[0] == 500
+
+
+@given(st.integers(0, 10**6), st.sampled_from([1, 3, 8, 50]))
+def test_a_table_made_from_a_dense_array_gives_it_back(seed, width):
+    rng = np.random.default_rng(seed)
+    dense = rng.random((9, width)) * (rng.random((9, width)) < np.linspace(0, 1, 9)[:, None])
+    np.testing.assert_array_equal(SparseTable.from_dense(dense).dense(np.arange(9)), dense)
