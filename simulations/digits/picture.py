@@ -1,4 +1,4 @@
-"""Draw the README's picture from the results of this folder's study.
+"""Draw the picture in docs/results.md from the results of this folder's study.
 
 uv run python -m simulations.digits.picture OUT/summary.csv
 """
