@@ -62,16 +62,18 @@ def feed(bench: Bench) -> None:
 
 
 def vectors(bench: Bench) -> None:
-    """The same for `OnlineNMF`, with labelling errors."""
+    """The same for `OnlineNMF`, with the memory added since the start, and labelling errors."""
     counts = itertools.cycle([count_vector(one, least=0.01, silence=False) for one in digit_lattices(bench.cache)])
     nmf, labeller = su.OnlineNMF(11, seed=0), Labeller(read_lexicon(words=DIGITS))
+    before = resident_megabytes(os.getpid())
     for tenth in range(1, 11):
         started = time.perf_counter()
         for vector in itertools.islice(counts, 100_000):
             nmf.learn_one(vector)
         took, units = time.perf_counter() - started, describe_dictionary(nmf.features, nmf.dictionary, nmf.weights)
         errors = labeller.score(labeller.label(unit.features) for unit in units).errors
-        speech.print_row(f"{tenth * 100_000:,}", f"{took:.1f} s", f"{resident_megabytes(os.getpid()):.0f} MB", errors)
+        added = resident_megabytes(os.getpid()) - before
+        speech.print_row(f"{tenth * 100_000:,}", f"{took:.1f} s", f"{added:.0f} MB", errors)
 
 
 def delay(bench: Bench) -> None:
