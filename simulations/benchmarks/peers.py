@@ -4,6 +4,7 @@ import os
 import random
 import subprocess
 import sys
+import tempfile
 import time
 from collections import Counter
 from collections.abc import Callable
@@ -188,11 +189,16 @@ def segmenting(bench: Bench) -> None:
 
 
 def workers(bench: Bench) -> None:
-    (study := bench.scratch / "study.toml").write_text(
-        'trials = 60\ncorpus = { kind = "strings", words = 20, utterances = 1000 }\n'
-        'hearing = { form = "phones", misheard = 0.1 }\n'
-    )
-    one, two = (seconds(command, "study", study, "--out", bench.scratch / jobs, "--jobs", jobs) for jobs in "12")
+    def study(trials: int, jobs: int) -> None:
+        folder = Path(tempfile.mkdtemp(dir=bench.scratch))
+        (folder / "study.toml").write_text(
+            f'trials = {trials}\ncorpus = {{ kind = "strings", words = 20, utterances = 1000 }}\n'
+            'hearing = { form = "phones", misheard = 0.1 }\n'
+        )
+        command("study", folder / "study.toml", "--out", folder / "out", "--jobs", jobs)
+
+    study(1, 1)  # compiles the kernels
+    one, two = in_turns(partial(study, 60, 1), partial(study, 60, 2), repeats=3)
     row("A study of 60 trials on two workers, start-up included", "the same on one", one, two)
 
 
